@@ -1,0 +1,1 @@
+"""Statistics, gate decisions and reports for experiments on adaptive policies."""

@@ -1,0 +1,1 @@
+"""The protocol: its schema, its gates and their verdicts."""

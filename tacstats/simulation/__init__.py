@@ -1,0 +1,1 @@
+"""Candidates, policies, trials and verification: the only importer of the C++ arena."""
