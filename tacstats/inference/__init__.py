@@ -1,0 +1,1 @@
+"""Intervals, their fragility and Bayesian contrasts, on arrays of per-seed differences."""

@@ -1,0 +1,120 @@
+"""Pairing two arms' per-seed outcomes, and the interval for their mean difference."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tacstats.errors import InputError, listing
+from tacstats.inference.intervals import Interval, mean_interval
+from tacstats.inference.methods import Method
+from tacstats.inference.sample import Floats, as_numbers
+
+
+def paired_interval(
+    treatment: ArrayLike,
+    control: ArrayLike,
+    *,
+    level: float = 0.95,
+    method: Method = "envelope",
+    resamples: int | None = None,
+    seed: int = 0,
+) -> Interval:
+    """Estimate the mean of ``treatment - control`` over paired seeds, with a two-sided interval.
+
+    Parameters
+    ----------
+    treatment, control
+        One outcome per independent seed. Two pandas Series are paired by their index, which must
+        hold the same labels, once each. Arrays, lists and Polars Series are paired by position.
+    level, method, resamples, seed
+        As in `mean_interval`, which gives the formulas.
+
+    Returns
+    -------
+    Interval
+
+    Raises
+    ------
+    InputError
+        If a seed has no partner, is repeated, or has a missing or non-finite outcome.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> control = pd.Series([10, 20, 30, 40], index=[1, 2, 3, 4])
+    >>> treatment = pd.Series([46, 32, 19, 7], index=[4, 3, 2, 1])
+    >>> paired_interval(treatment, control, method="percentile")
+    Interval(mean=1, 95% percentile [-2, 4.25], n=4)
+    """
+    treated, untreated = _pair(treatment, control)
+    scale = float(np.abs([treated, untreated]).max(initial=0))
+    return mean_interval(
+        treated - untreated, level=level, method=method, resamples=resamples, seed=seed, scale=scale
+    )
+
+
+def _pair(treatment: ArrayLike, control: ArrayLike) -> tuple[Floats, Floats]:
+    treated, treated_labels = _outcomes(treatment, "treatment")
+    untreated, untreated_labels = _outcomes(control, "control")
+    if treated_labels is not None and untreated_labels is not None:
+        return treated, untreated[_partners(treated_labels, untreated_labels)]
+    for name, labels in [("treatment", treated_labels), ("control", untreated_labels)]:
+        if labels is not None and labels.tolist() != list(range(len(labels))):
+            raise InputError(
+                f"Only {name} has labels, so it is unclear which outcomes are pairs. Give two "
+                f"Series indexed by seed, or {name}.to_numpy() to pair by position."
+            )
+    if len(treated) != len(untreated):
+        raise InputError(
+            f"treatment has {len(treated):,} outcomes and control has {len(untreated):,}. Give "
+            "one per seed in the same order, or two pandas Series indexed by seed."
+        )
+    return treated, untreated
+
+
+def _outcomes(arm: Any, name: str) -> tuple[Floats, Any]:
+    """Give an arm's outcomes, and its index if it is a pandas Series."""
+    # Nobody holds a Series without having imported pandas.
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(arm, pandas.Series):
+        return as_numbers(arm, name), None
+    labels = arm.index
+    if labels.to_frame().isna().any(axis=None):
+        raise InputError(f"{name} has a missing label in its index. Label every outcome by seed.")
+    if labels.has_duplicates:
+        raise InputError(
+            f"{name} repeats the label {listing(labels[labels.duplicated()].unique().tolist())}. "
+            "Give one outcome per seed, such as the mean of its rounds."
+        )
+    values = arm.astype(object).where(arm.notna(), np.nan) if arm.hasnans else arm
+    return as_numbers(values, name, labels), labels
+
+
+def _partners(treated: Any, untreated: Any) -> Any:
+    """Find each treatment label's position among the control's."""
+    if treated.nlevels > 1 and treated.names != untreated.names:
+        if set(treated.names) != set(untreated.names):
+            raise InputError(
+                f"treatment is indexed by {listing(treated.names)} and control by "
+                f"{listing(untreated.names)}. Give both the same index levels."
+            )
+        untreated = untreated.reorder_levels(treated.names)
+    position = {label: place for place, label in enumerate(untreated)}
+    partners = [position.pop(label, None) for label in treated]
+    alone = {
+        "treatment": [label for label, at in zip(treated, partners, strict=True) if at is None],
+        "control": list(position),
+    }
+    faults = [
+        f"{listing([repr(label) for label in labels])} in {name} only"
+        for name, labels in alone.items()
+        if labels
+    ]
+    if faults:
+        raise InputError(
+            f"Some seeds have no partner: {'; '.join(faults)}. Supply the missing outcomes, or "
+            "remove those seeds."
+        )
+    return np.array(partners, dtype=np.intp)

@@ -1,0 +1,98 @@
+"""Randomly weighted sums of a sample, in bounded memory and time linear in its size.
+
+A bootstrap resample is a row of counts, and a Bayesian-bootstrap draw a row of exponential
+weights, so either statistic is a matrix product. Drawing the weights is the costly part. Small
+samples keep theirs for the next call. Large ones use each row against several rotations of the
+shuffled sample: weights are exchangeable, so every result has exactly the right distribution, and
+two that share a row are as good as independent while the rotations are few beside the seeds.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from tacstats.inference.sample import Floats
+
+# Sharing a row adds about rotations / seeds to the Monte Carlo variance, at worst.
+SEEDS_PER_ROTATION = 64
+TILE_CELLS = 2**15
+TILE_SEEDS = 2**11
+MAX_KEPT_CELLS = 2**23
+
+Weights = NDArray[Any]
+# Yields weights for a number of rows (columns here), in one block of seeds after another.
+Drawer = Callable[[np.random.Generator, list[int], int], Iterator[Weights]]
+
+
+def resample_counts(rng: np.random.Generator, widths: list[int], rows: int) -> Iterator[Weights]:
+    """Count how often each seed is picked in each of `rows` resamples."""
+    n = sum(widths)
+    if len(widths) == 1:
+        cells = rng.integers(n, size=(n, rows))
+        cells *= rows
+        cells += np.arange(rows)
+        yield np.bincount(cells.ravel(), minlength=n * rows).reshape(n, rows).astype(np.uint8)
+        return
+    picks_by_block = rng.multinomial(n, np.divide(widths, n), size=rows).T
+    for width, picks in zip(widths, picks_by_block, strict=True):
+        cells = rng.integers(width, size=picks.sum()) * rows + np.repeat(np.arange(rows), picks)
+        yield np.bincount(cells, minlength=width * rows).reshape(width, rows)
+
+
+def exponential_weights(
+    rng: np.random.Generator, widths: list[int], rows: int
+) -> Iterator[Weights]:
+    """Draw weights that are flat Dirichlet once divided by their sum."""
+    for width in widths:
+        yield rng.standard_exponential((width, rows), dtype=np.float32)
+
+
+def weighted_sums(terms: Floats, drawer: Drawer, *, draws: int, seed: int) -> Floats:
+    """Sum each row of `terms` (one column per seed) under `draws` shared random weightings."""
+    n = terms.shape[1]
+    rotations = min(n // SEEDS_PER_ROTATION, math.isqrt(draws))
+    if rotations > 1:
+        return _rotated_sums(terms, drawer, draws, seed, rotations)
+    tiles = _kept_tiles if n * draws <= MAX_KEPT_CELLS else _tiles
+    sums = np.empty((len(terms), draws))
+    start = 0
+    for tile in tiles(drawer, n, draws, seed):
+        np.matmul(terms, tile.astype(np.float64), out=sums[:, start : start + tile.shape[1]])
+        start += tile.shape[1]
+    return sums
+
+
+def _tiles(drawer: Drawer, n: int, draws: int, seed: int) -> Iterator[Weights]:
+    rng = np.random.default_rng(seed)
+    for rows in _split(draws, max(1, TILE_CELLS // n)):
+        yield from drawer(rng, [n], rows)
+
+
+@lru_cache(maxsize=12)
+def _kept_tiles(drawer: Drawer, n: int, draws: int, seed: int) -> tuple[Weights, ...]:
+    return tuple(_tiles(drawer, n, draws, seed))
+
+
+def _rotated_sums(terms: Floats, drawer: Drawer, draws: int, seed: int, rotations: int) -> Floats:
+    rng = np.random.default_rng(seed)
+    kinds, n = terms.shape
+    order = rng.permutation(n)
+    rotated = sliding_window_view(terms[:, np.append(order, order[: rotations - 1])], n, axis=1)
+    widths = _split(n, TILE_SEEDS)
+    batches = []
+    for rows in _split(math.ceil(draws / rotations), 256):
+        sums = np.zeros((kinds * rotations, rows))
+        for block, weights in enumerate(drawer(rng, widths, rows)):
+            part = rotated[:, :, block * TILE_SEEDS : (block + 1) * TILE_SEEDS]
+            sums += part.reshape(len(sums), -1) @ weights.astype(np.float64)
+        batches.append(sums.reshape(kinds, -1))
+    return np.concatenate(batches, axis=1)[:, :draws]
+
+
+def _split(total: int, size: int) -> list[int]:
+    return [min(size, total - start) for start in range(0, total, size)]
