@@ -1,0 +1,375 @@
+"""Exploratory Bayesian contrasts: posteriors as ArviZ DataTrees, and their summaries."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tacstats.errors import InputError, suggest
+from tacstats.inference import models
+from tacstats.inference.methods import check_count, check_share, percent
+from tacstats.inference.sample import Floats, Sample, as_numbers, as_sample
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+SingleModel = Literal["normal", "bayesian-bootstrap"]
+Model = Literal[SingleModel, "hierarchical"]
+
+DEFAULT_DRAWS = 10_000
+MIN_DRAWS, MAX_DRAWS = 100, 1_000_000
+# The hierarchical prior is also tried this many times narrower and wider.
+SENSITIVITY_FACTOR = 4
+PRIORS: dict[SingleModel, str] = {
+    "normal": "Normal differences, with a flat prior on their mean and 1/sigma on their spread.",
+    "bayesian-bootstrap": "Flat Dirichlet weights on the observed differences.",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class BayesSummary:
+    """One group's posterior effect under one model. NaN marks what could not be computed.
+
+    Attributes
+    ----------
+    group, model, n
+        The group, the model and the number of seeds.
+    prior
+        The model's prior, in a sentence.
+    mean, hdi_lower, hdi_upper, p_positive
+        The posterior mean, the 95% highest-density interval and P(effect > 0).
+    threshold, p_above_threshold
+        The group's threshold and P(effect > threshold); None without one.
+    p_in_rope
+        The share of the whole posterior in the region of practical equivalence; None without one.
+    ess
+        The effective sample size of the draws, for the mean.
+    narrow_mean, narrow_hdi_lower, narrow_hdi_upper, narrow_p_positive
+        For the hierarchical model, the results with a prior scale four times smaller; else None.
+    wide_mean, wide_hdi_lower, wide_hdi_upper, wide_p_positive
+        The same with a prior scale four times larger.
+    exploratory
+        Always true: these results never feed a gate.
+    reason
+        Why the values are NaN; otherwise None.
+    """
+
+    group: str
+    model: Model
+    n: int
+    prior: str
+    mean: float = math.nan
+    hdi_lower: float = math.nan
+    hdi_upper: float = math.nan
+    p_positive: float = math.nan
+    threshold: float | None = None
+    p_above_threshold: float | None = None
+    p_in_rope: float | None = None
+    ess: float = math.nan
+    narrow_mean: float | None = None
+    narrow_hdi_lower: float | None = None
+    narrow_hdi_upper: float | None = None
+    narrow_p_positive: float | None = None
+    wide_mean: float | None = None
+    wide_hdi_lower: float | None = None
+    wide_hdi_upper: float | None = None
+    wide_p_positive: float | None = None
+    exploratory: bool = True
+    reason: str | None = None
+
+    def __repr__(self) -> str:
+        result = self.reason or (
+            f"mean={self.mean:.3g}, {percent(models.HDI_PROB)} HDI [{self.hdi_lower:.3g}, "
+            f"{self.hdi_upper:.3g}], P(>0)={self.p_positive:.3f}"
+        )
+        return f"BayesSummary({self.group!r}, {self.model}, exploratory: {result})"
+
+
+def hdi(draws: ArrayLike, *, prob: float = models.HDI_PROB) -> tuple[float, float]:
+    """Find the highest-density interval: the shortest that holds `prob` of the draws.
+
+    Of the sorted draws ``x``, it is the shortest ``[x[i], x[i + floor(prob * len(x))]]``.
+
+    Parameters
+    ----------
+    draws
+        Draws of one quantity: a vector, or chains by draws, which are pooled.
+    prob
+        The share to hold. ArviZ's global settings play no part.
+
+    Returns
+    -------
+    tuple of float
+
+    Examples
+    --------
+    >>> hdi([0, 1, 2, 3, 4, 5, 6, 7, 8, 100], prob=0.8)
+    (0.0, 8.0)
+    """
+    from arviz_stats.base import array_stats
+
+    check_share("prob", prob)
+    array = np.asanyarray(draws)
+    if array.ndim > 2 or array.size < 2:
+        raise InputError(
+            f"draws has shape {array.shape}. Give two or more draws of one quantity, as a vector "
+            "or as chains by draws."
+        )
+    lower, upper = array_stats.hdi(as_numbers(array.ravel(), "draws"), prob, method="nearest")
+    return float(lower), float(upper)
+
+
+def posterior(
+    differences: ArrayLike,
+    *,
+    model: SingleModel = "normal",
+    draws: int = DEFAULT_DRAWS,
+    seed: int = 0,
+    scale: float | None = None,
+) -> "DataTree":
+    """Draw from the posterior of the mean difference. The result is exploratory.
+
+    Under ``normal``, with mean ``m`` and standard error ``s``, the effect is ``m + s t[n - 1]``.
+    Under ``bayesian-bootstrap`` it is ``sum(w d)``, with ``w`` from ``Dirichlet(1, ..., 1)``.
+
+    Parameters
+    ----------
+    differences
+        One number per seed: at least three, not all equal.
+    model
+        ``"normal"`` or ``"bayesian-bootstrap"``.
+    draws, seed
+        How many draws to make, and their seed.
+    scale
+        The largest absolute outcome behind the differences, as in `mean_interval`.
+
+    Returns
+    -------
+    xarray.DataTree
+        ``posterior`` holds ``effect`` (and the normal model's ``sigma``) as one chain.
+
+    Examples
+    --------
+    >>> tree = posterior([2, 4, 3, 5, 1, 3, 4, 2])
+    >>> round(float(tree.posterior["effect"].mean()), 1)
+    3.0
+    """
+    if model not in PRIORS:
+        raise InputError(f"There is no model {model!r} of one group. {suggest(str(model), PRIORS)}")
+    _check_draws(draws, seed)
+    sample = as_sample(differences, scale)
+    if reason := models.why_unusable(sample):
+        raise InputError(reason)
+    return _tree(_single_draws(sample, model, draws, seed), model, PRIORS[model])
+
+
+def hierarchical_posterior(
+    groups: Mapping[str, ArrayLike],
+    *,
+    prior_scale: float = 1.0,
+    draws: int = DEFAULT_DRAWS,
+    seed: int = 0,
+    scale: float | None = None,
+) -> "DataTree":
+    """Draw from the posterior of partially pooled group effects. The result is exploratory.
+
+    Each group's mean difference is ``Normal(effect, e)``, where ``e`` is its standard error
+    widened by ``t[n - 1, 0.975] / 1.96`` and then taken as known. Effects are
+    ``Normal(overall, spread)``, with a flat prior on ``overall`` and a half-Cauchy on ``spread``.
+
+    Parameters
+    ----------
+    groups
+        Each group's per-seed differences. A group with fewer than three seeds, or with constant
+        differences, is left out of the pooling and has NaN draws. Three must remain.
+    prior_scale
+        The half-Cauchy's scale, as a multiple of the groups' per-seed standard deviation (their
+        root mean square), so that it has no unit.
+    draws, seed, scale
+        As in `posterior`.
+
+    Returns
+    -------
+    xarray.DataTree
+        ``posterior`` holds ``effect`` (by ``group``), ``overall`` and ``spread`` as one chain.
+
+    Examples
+    --------
+    >>> tree = hierarchical_posterior({"a": [1, 2, 4], "b": [2, 5, 6], "c": [0, 3, 4]})
+    >>> dict(tree.posterior["effect"].sizes)
+    {'chain': 1, 'draw': 10000, 'group': 3}
+    """
+    _check_draws(draws, seed)
+    if not 1e-6 <= prior_scale <= 1e6:
+        raise InputError(f"prior_scale must lie between 1e-6 and 1e6; it is {prior_scale!r}.")
+    usable = _usable(_samples(groups, scale))
+    if len(usable) < models.MIN_GROUPS:
+        raise InputError(
+            f"Pooling needs {models.MIN_GROUPS} groups that each have at least {models.MIN_SEEDS} "
+            f"seeds, not all equal, and there are {len(usable)}. Use posterior() on each group."
+        )
+    pooled = models.hierarchical_draws(list(usable.values()), [prior_scale], draws, seed)
+    effects = np.full((draws, len(groups)), np.nan)
+    columns = {group: column for column, group in enumerate(groups)}
+    for group, (effect,) in zip(usable, pooled.effects, strict=True):
+        effects[:, columns[group]] = effect
+    return _tree(
+        {"effect": effects, "overall": pooled.overall[0], "spread": pooled.spread[0]},
+        "hierarchical",
+        _hierarchical_prior(usable, prior_scale),
+        coords={"group": list(groups)},
+        dims={"effect": ["group"]},
+    )
+
+
+def bayesian_contrasts(
+    groups: Mapping[str, ArrayLike],
+    *,
+    draws: int = DEFAULT_DRAWS,
+    seed: int = 0,
+    thresholds: Mapping[str, float] | None = None,
+    rope: tuple[float, float] | None = None,
+    scale: float | None = None,
+) -> list[BayesSummary]:
+    """Summarise each group's effect under each model. The results are exploratory.
+
+    The draws are those of `posterior` and `hierarchical_posterior`, which give the formulas.
+
+    Parameters
+    ----------
+    groups
+        Each group's per-seed differences.
+    thresholds
+        By group, a value that the effect should exceed.
+    rope
+        The lower and upper end of the region of practical equivalence.
+    draws, seed, scale
+        As in `posterior`.
+
+    Returns
+    -------
+    list of BayesSummary
+        By group, then model. The hierarchical model appears when three groups are usable.
+
+    Examples
+    --------
+    >>> normal, bootstrap = bayesian_contrasts({"all": [2, 4, 3, 5, 1, 3]}, thresholds={"all": 3})
+    >>> normal.model, round(normal.mean, 1), round(normal.p_above_threshold, 1)
+    ('normal', 3.0, 0.5)
+    """
+    _check_draws(draws, seed)
+    samples, thresholds = _samples(groups, scale), thresholds or {}
+    _check_marks(samples, thresholds, rope)
+    usable, priors = _usable(samples), dict[Model, str](PRIORS.items())
+    if len(usable) >= models.MIN_GROUPS:
+        priors["hierarchical"] = _hierarchical_prior(usable, 1)
+    summaries = {
+        (group, model): BayesSummary(
+            group,
+            model,
+            sample.n,
+            prior,
+            threshold=thresholds.get(group),
+            reason=models.why_unusable(sample),
+        )
+        for group, sample in samples.items()
+        for model, prior in priors.items()
+    }
+    for group, sample in usable.items():
+        for model in get_args(SingleModel):
+            effect = _single_draws(sample, model, draws, seed)["effect"]
+            summaries[group, model] = _filled(summaries[group, model], effect, rope)
+    if "hierarchical" in priors:
+        prior_scales = [1, 1 / SENSITIVITY_FACTOR, SENSITIVITY_FACTOR]
+        pooled = models.hierarchical_draws(list(usable.values()), prior_scales, draws, seed)
+        for group, (effect, narrow, wide) in zip(usable, pooled.effects, strict=True):
+            summary = _filled(summaries[group, "hierarchical"], effect, rope)
+            others = _estimates(narrow, "narrow_") | _estimates(wide, "wide_")
+            summaries[group, "hierarchical"] = replace(summary, **others)
+    return list(summaries.values())
+
+
+def _check_draws(draws: int, seed: int) -> None:
+    check_count("draws", draws, least=MIN_DRAWS, most=MAX_DRAWS)
+    check_count("seed", seed, least=0)
+
+
+def _check_marks(
+    samples: Mapping[str, Sample], thresholds: Mapping[str, float], rope: tuple[float, float] | None
+) -> None:
+    for group, threshold in thresholds.items():
+        if group not in samples:
+            raise InputError(f"thresholds names no group {group!r}. {suggest(str(group), samples)}")
+        if not math.isfinite(threshold):
+            raise InputError(f"The threshold of {group!r} must be a number; it is {threshold!r}.")
+    if rope is not None and (np.shape(rope) != (2,) or not rope[0] <= rope[1]):
+        raise InputError(f"rope must be a lower and an upper end, such as (-1, 1); it is {rope!r}.")
+
+
+def _samples(groups: Mapping[str, ArrayLike], scale: float | None) -> dict[str, Sample]:
+    if not isinstance(groups, Mapping):
+        raise InputError('groups must map each name to its differences, as in {"all": [1, 2, 4]}.')
+    return {
+        group: as_sample(values, scale, name=f"Group {group!r}") for group, values in groups.items()
+    }
+
+
+def _usable(samples: Mapping[str, Sample]) -> dict[str, Sample]:
+    """Keep the groups that have a posterior, in an order that the caller's does not affect."""
+    names = sorted(samples, key=str)
+    return {name: samples[name] for name in names if not models.why_unusable(samples[name])}
+
+
+def _single_draws(sample: Sample, model: SingleModel, draws: int, seed: int) -> dict[str, Floats]:
+    if model == "normal":
+        return dict(zip(["effect", "sigma"], models.normal_draws(sample, draws, seed), strict=True))
+    return {"effect": models.bootstrap_draws(sample, draws, seed)}
+
+
+def _hierarchical_prior(usable: Mapping[str, Sample], prior_scale: float) -> str:
+    scale = prior_scale * models.pooled_deviation(list(usable.values()))
+    return (
+        f"The effects of {len(usable):,} groups are normal, with a flat prior on their mean and a "
+        f"half-Cauchy prior on their spread, of scale {scale:.3g} ({prior_scale:g} times the "
+        "per-seed standard deviation)."
+    )
+
+
+def _tree(variables: Mapping[str, Floats], model: Model, prior: str, **labels: Any) -> "DataTree":
+    from arviz_base import from_dict
+
+    chains = {name: values[None] for name, values in variables.items()}
+    tree: DataTree = from_dict({"posterior": chains}, sample_dims=["chain", "draw"], **labels)
+    tree["posterior"].attrs.update(model=model, prior=prior, purpose="exploratory")
+    return tree
+
+
+def _estimates(effect: Floats, prefix: str = "") -> dict[str, Any]:
+    lower, upper = hdi(effect)
+    return {
+        f"{prefix}mean": float(effect.mean()),
+        f"{prefix}hdi_lower": lower,
+        f"{prefix}hdi_upper": upper,
+        f"{prefix}p_positive": _share(effect > 0),
+    }
+
+
+def _filled(blank: BayesSummary, effect: Floats, rope: tuple[float, float] | None) -> BayesSummary:
+    from arviz_stats.base import array_stats
+
+    # ArviZ takes draws within 1e-15 for constant, whatever their unit.
+    standardized = (effect - effect[0]) / np.ptp(effect)
+    return replace(
+        blank,
+        **_estimates(effect),
+        p_above_threshold=None if blank.threshold is None else _share(effect > blank.threshold),
+        p_in_rope=None if rope is None else _share((rope[0] <= effect) & (effect <= rope[1])),
+        ess=float(array_stats.ess(standardized[None], method="mean")),
+    )
+
+
+def _share(holds: ArrayLike) -> float:
+    return int(np.count_nonzero(holds)) / np.size(holds)
