@@ -1,0 +1,1 @@
+"""Regret, recovery, detection and admission, as pure functions on arrays."""
