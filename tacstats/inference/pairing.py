@@ -1,6 +1,5 @@
 """Pairing two arms' per-seed outcomes, and the interval for their mean difference."""
 
-import sys
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from numpy.typing import ArrayLike
 from tacstats.errors import InputError, listing
 from tacstats.inference.intervals import Interval, mean_interval
 from tacstats.inference.methods import Method
-from tacstats.inference.sample import Floats, as_numbers
+from tacstats.inference.sample import Floats, as_numbers, series_labels
 
 
 def paired_interval(
@@ -76,11 +75,9 @@ def _pair(treatment: ArrayLike, control: ArrayLike) -> tuple[Floats, Floats]:
 
 def _outcomes(arm: Any, name: str) -> tuple[Floats, Any]:
     """Give an arm's outcomes, and its index if it is a pandas Series."""
-    # Nobody holds a Series without having imported pandas.
-    pandas = sys.modules.get("pandas")
-    if pandas is None or not isinstance(arm, pandas.Series):
+    labels = series_labels(arm)
+    if labels is None:
         return as_numbers(arm, name), None
-    labels = arm.index
     if labels.to_frame().isna().any(axis=None):
         raise InputError(f"{name} has a missing label in its index. Label every outcome by seed.")
     if labels.has_duplicates:
@@ -88,8 +85,7 @@ def _outcomes(arm: Any, name: str) -> tuple[Floats, Any]:
             f"{name} repeats the label {listing(labels[labels.duplicated()].unique().tolist())}. "
             "Give one outcome per seed, such as the mean of its rounds."
         )
-    values = arm.astype(object).where(arm.notna(), np.nan) if arm.hasnans else arm
-    return as_numbers(values, name, labels), labels
+    return as_numbers(arm, name), labels
 
 
 def _partners(treated: Any, untreated: Any) -> Any:

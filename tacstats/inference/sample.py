@@ -1,6 +1,7 @@
 """Per-seed differences, checked and put in the one form that every method works from."""
 
 import math
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -74,9 +75,18 @@ def as_sample(
     return Sample(values, tolerance)
 
 
-def as_numbers(values: ArrayLike, name: str, labels: Any = None) -> Floats:
-    """Give one finite number per seed, or name the seeds (by `labels`, else position) at fault."""
-    mend = "Give one number per seed."
+def series_labels(values: Any) -> Any:
+    """Give the index of a pandas Series, and None for anything else."""
+    # Nobody holds a Series without having imported pandas.
+    pandas = sys.modules.get("pandas")
+    return values.index if pandas and isinstance(values, pandas.Series) else None
+
+
+def as_numbers(values: Any, name: str, *, each: str = "seed") -> Floats:
+    """Give one finite number per seed, or name the seeds at fault, by label or else position."""
+    mend, labels = f"Give one number per {each}.", series_labels(values)
+    if labels is not None and values.hasnans:
+        values = values.astype(object).where(values.notna(), np.nan)
     try:
         array = np.asarray(values)
         # NumPy would read "1" as 1 and a date as a count of days.
@@ -98,6 +108,6 @@ def as_numbers(values: ArrayLike, name: str, labels: Any = None) -> Floats:
         raise InputError(
             f"{name} is missing, masked or not finite at "
             f"{'position' if labels is None else 'label'} {listing(places.tolist())}. "
-            "Supply those values, or remove those seeds from both arms."
+            f"Supply those values, or leave those {each}s out altogether."
         )
     return numbers
