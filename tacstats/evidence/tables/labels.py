@@ -1,0 +1,81 @@
+"""Give a seed, arm or other label one spelling, whichever format holds it."""
+
+import re
+from decimal import Decimal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from tacstats.evidence.tables.source import CellError
+
+# Spellings of a number that only its writer's habits explain. "1.10", "007" and "12e3" are not
+# among them: they may be a version, a code and a hash.
+_RESPELLED = r"-?(?:(?:0|[1-9]\d*)\.0+|0\.0000\d*[1-9]|[1-9](?:\.\d+)?[eE][-+]\d{1,3})"
+_DECIMAL_COMMA = r"^(-?(?:0|[1-9]\d*)),(\d+(?:[eE][-+]\d+)?)$"
+_SHORTENED = r"^-?\d(?:[.,]\d+)?[eE]\+0?(?:1[1-9]|[2-9]\d)$"  # Spreadsheets start at 12 digits.
+_LOST_DIGITS = (
+    "is a long number that has lost digits, so different labels may have become one. "
+    "Write the table again from its source, with this column as text or integers"
+)
+
+
+def canonical_label(text: str) -> str:
+    """Spell a name as it would come out of a table's label column.
+
+    Examples
+    --------
+    >>> [canonical_label(text) for text in (" online ", "7.0", "1E-05", "1.10", "007")]
+    ['online', '7', '1e-05', '1.10', '007']
+    """
+    text = text.strip()
+    if not re.fullmatch(_RESPELLED, text, re.ASCII):
+        return text
+    number = Decimal(text)
+    if number == int(number):
+        return str(int(number))
+    shortest = repr(float(text))
+    return shortest if Decimal(shortest) == number else text
+
+
+def labels(cells: pa.Array, *, decimal_comma: bool) -> pa.DictionaryArray:
+    """Encode cells so that the dictionary holds each label that occurs, once."""
+    if pa.types.is_dictionary(cells.type):
+        used = pc.dictionary_encode(cells.indices)
+        codes, values = used.indices, cells.dictionary.take(used.dictionary)
+    else:
+        encoded = pc.dictionary_encode(cells)
+        codes, values = encoded.indices, encoded.dictionary
+    try:
+        names = pc.dictionary_encode(_spell(values, decimal_comma))
+    except CellError as error:
+        raise CellError(pc.index(codes, error.index).as_py(), error.problem) from None
+    if len(names.dictionary) < len(values):
+        codes = names.indices.take(codes)
+    return pa.DictionaryArray.from_arrays(codes, names.dictionary, safe=False)
+
+
+def _spell(values: pa.Array, decimal_comma: bool) -> pa.Array:
+    if pa.types.is_floating(values.type):
+        return _spell_floats(values)
+    text = values.cast(pa.string())
+    if pa.types.is_integer(values.type):
+        return text
+    text = pc.utf8_trim_whitespace(text)
+    CellError.refuse(pc.match_substring_regex(text, _SHORTENED), _LOST_DIGITS)
+    if decimal_comma:
+        text = pc.replace_substring_regex(text, _DECIMAL_COMMA, r"\1.\2")
+    respelled = pc.match_substring_regex(text, f"^{_RESPELLED}$")
+    if respelled.true_count:
+        names = [canonical_label(name) for name in text.filter(respelled).to_pylist()]
+        text = pc.replace_with_mask(text, respelled, pa.array(names, pa.string()))
+    return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, pa.nulls(len(text), text.type))
+
+
+def _spell_floats(values: pa.Array) -> pa.Array:
+    exact_below = 2.0 ** (53 if values.type == pa.float64() else 24)
+    inexact = pc.and_(pc.is_finite(values), pc.greater_equal(pc.abs(values), exact_below))
+    CellError.refuse(inexact, _LOST_DIGITS)
+    # Arrow writes the shortest digits for the column's own width: a float32 0.1 stays "0.1".
+    digits = values.cast(pa.string()).to_pylist()
+    names = [None if d in (None, "nan") else canonical_label(repr(float(d))) for d in digits]
+    return pa.array(names, pa.string())
