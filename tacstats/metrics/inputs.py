@@ -1,0 +1,104 @@
+"""Checking the arrays and frames that users give to the metrics."""
+
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+
+from tacstats.errors import InputError, listing
+from tacstats.metrics.segments import Flags, Floats
+
+Goal = Literal["max", "min"]
+
+# Six printed decimals, or single precision, leave each probability about this far out.
+PROBABILITY_SLACK = 1e-6
+
+
+def goal_sign(goal: Goal) -> int:
+    """The factor that makes a larger outcome the better one."""
+    if goal not in ("max", "min"):
+        raise InputError(f'goal must be "max" or "min"; it is {goal!r}.')
+    return 1 if goal == "max" else -1
+
+
+def as_floats(values: Any, name: str, *, dimensions: int = 0) -> Floats:
+    """Give finite numbers with at least so many dimensions."""
+    try:
+        array = np.ma.filled(np.ma.asarray(values, dtype=np.float64), np.nan)
+    except (TypeError, ValueError):
+        raise InputError(f"{name} must be a rectangular array of numbers.") from None
+    if array.ndim < dimensions or 0 in array.shape[array.ndim - dimensions :]:
+        raise InputError(
+            f"{name} needs {dimensions} filled dimensions; its shape is {array.shape}."
+        )
+    _refuse_where(~np.isfinite(array), f"{name} is missing or not finite")
+    return np.asarray(array)
+
+
+def as_flags(values: Any, name: str, *, sequence: bool = True) -> Flags:
+    """Give true-or-false values: one for each round, unless `sequence` is off."""
+    array = as_floats(values, name, dimensions=1)
+    _refuse_where((array != 0) & (array != 1), f"{name} is neither true nor false")
+    if sequence and array.ndim != 1:
+        raise InputError(f"{name} must hold one run's rounds; its shape is {array.shape}.")
+    return array.astype(bool)
+
+
+def as_distribution(values: Any, name: str, *, options: int) -> Floats:
+    """Give probabilities that sum to 1 over a last axis of so many options."""
+    array = as_floats(values, name, dimensions=1)
+    if array.shape[-1] != options:
+        raise InputError(f"{name} has {array.shape[-1]} columns, and the table has {options}.")
+    _refuse_where(array < 0, f"{name} is negative")
+    missed = np.abs(array.sum(axis=-1) - 1) > PROBABILITY_SLACK * options
+    _refuse_where(missed, f"{name} does not sum to 1")
+    return array
+
+
+def check_rounds(**shapes: tuple[int, ...]) -> None:
+    """Refuse arguments whose rounds cannot be matched; a single round stands for all."""
+    distinct = {shape for shape in shapes.values() if np.prod(shape) != 1}
+    longest = max(distinct, key=len, default=())
+    if any(shape != longest[len(longest) - len(shape) :] for shape in distinct):
+        described = [f"{name} {shape}" for name, shape in shapes.items()]
+        raise InputError(f"The rounds do not match: {listing(described)}.")
+
+
+def check_positive(name: str, value: object) -> None:
+    """Refuse anything but a whole number from 1 up."""
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} must be a whole number of 1 or more; it is {value!r}.")
+
+
+def aligned(table: Any, other: Any, name: str) -> Any:
+    """Put a frame's rows and columns (`p_` or `w_` prefix or not) in the order of the table's."""
+    actions, own = _action_labels(table), _action_labels(other)
+    if name != "outcomes" and actions is not None and own is not None:
+        by_action = {str(label).removeprefix(f"{name[0]}_"): label for label in own}
+        by_action |= {str(label): label for label in own}
+        if len(own) != len(actions) or any(str(action) not in by_action for action in actions):
+            raise InputError(
+                f"The table has {listing(actions)}, and {name} has {listing(own)}. "
+                "Give both the same names."
+            )
+        other = other[[by_action[str(action)] for action in actions]]
+    has_rounds = hasattr(other, "loc") and (name == "outcomes" or other.ndim == 2)
+    if not has_rounds or not hasattr(table, "loc") or table.ndim != 2:
+        return other
+    if other.index.equals(table.index):
+        return other
+    if other.index.has_duplicates or set(other.index) != set(table.index):
+        raise InputError(f"The table and {name} have different indexes. Give both the same rounds.")
+    return other.loc[table.index]
+
+
+def _action_labels(frame: Any) -> list[Any] | None:
+    if hasattr(frame, "columns"):
+        return list(frame.columns)
+    return list(frame.index) if hasattr(frame, "loc") else None
+
+
+def _refuse_where(faults: Any, problem: str) -> None:
+    if np.any(faults):
+        place = np.argwhere(faults)[0].tolist()
+        raise InputError(f"{problem} at position {place}." if place else f"{problem}.")
