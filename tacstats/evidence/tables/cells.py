@@ -119,9 +119,11 @@ class ColumnReader:
         # Digits are read as digits where they can be, since a double holds only 15 of them.
         digits = pc.replace_substring_regex(text, r"^\+?(-?\d{1,18})(?:\.0*)?$", r"\1")
         plain = pc.match_substring_regex(digits, r"^-?\d{1,18}$")
+        whole = _blank(digits, pc.invert(plain)).cast(pa.int64())
+        if not plain.false_count:
+            return whole
         others = _blank(text, plain).cast(pa.float64())
         CellError.refuse(pc.greater(pc.abs(others), 2.0**53), _PROBLEMS["integer"])
-        whole = _blank(digits, pc.invert(plain)).cast(pa.int64())
         return pc.coalesce(whole, self._from_typed(others))
 
     def _unsettled_mark(self, text: pa.Array) -> str | None:

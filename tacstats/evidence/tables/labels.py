@@ -1,18 +1,20 @@
 """Give a seed, arm or other label one spelling, whichever format holds it."""
 
+import math
 import re
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tacstats.evidence.tables.source import CellError
+from tacstats.evidence.tables.source import CellError, strings
 
 # Spellings of a number that only its writer's habits explain. "1.10", "007" and "12e3" are not
 # among them: they may be a version, a code and a hash.
 _RESPELLED = r"-?(?:(?:0|[1-9]\d*)\.0+|0\.0000\d*[1-9]|[1-9](?:\.\d+)?[eE][-+]\d{1,3})"
 _DECIMAL_COMMA = r"^(-?(?:0|[1-9]\d*)),(\d+(?:[eE][-+]\d+)?)$"
-_SHORTENED = r"^-?\d(?:[.,]\d+)?[eE]\+0?(?:1[1-9]|[2-9]\d)$"  # Spreadsheets start at 12 digits.
+# Spreadsheets round from 12 digits on, and doubles past 16.
+_SHORTENED = r"^-?(?:\d(?:[.,]\d+)?[eE]\+0?(?:1[1-9]|[2-9]\d)|\d{17,}[.,]0+)$"
 _LOST_DIGITS = (
     "is a long number that has lost digits, so different labels may have become one. "
     "Write the table again from its source, with this column as text or integers"
@@ -55,9 +57,7 @@ def labels(cells: pa.Array, *, decimal_comma: bool) -> pa.DictionaryArray:
 
 
 def _spell(values: pa.Array, decimal_comma: bool) -> pa.Array:
-    if pa.types.is_floating(values.type):
-        return _spell_floats(values)
-    text = values.cast(pa.string())
+    text = _float_text(values) if pa.types.is_floating(values.type) else values.cast(pa.string())
     if pa.types.is_integer(values.type):
         return text
     text = pc.utf8_trim_whitespace(text)
@@ -67,15 +67,15 @@ def _spell(values: pa.Array, decimal_comma: bool) -> pa.Array:
     respelled = pc.match_substring_regex(text, f"^{_RESPELLED}$")
     if respelled.true_count:
         names = [canonical_label(name) for name in text.filter(respelled).to_pylist()]
-        text = pc.replace_with_mask(text, respelled, pa.array(names, pa.string()))
+        text = pc.replace_with_mask(text, respelled, strings(names))
     return pc.if_else(pc.binary_length(text).cast(pa.bool_()), text, pa.nulls(len(text), text.type))
 
 
-def _spell_floats(values: pa.Array) -> pa.Array:
-    exact_below = 2.0 ** (53 if values.type == pa.float64() else 24)
-    inexact = pc.and_(pc.is_finite(values), pc.greater_equal(pc.abs(values), exact_below))
-    CellError.refuse(inexact, _LOST_DIGITS)
+def _float_text(values: pa.Array) -> pa.Array:
+    exact_up_to = 2 ** (53 if values.type == pa.float64() else 24)
     # Arrow writes the shortest digits for the column's own width: a float32 0.1 stays "0.1".
-    digits = values.cast(pa.string()).to_pylist()
-    names = [None if d in (None, "nan") else canonical_label(repr(float(d))) for d in digits]
-    return pa.array(names, pa.string())
+    numbers = [float(digits or "nan") for digits in values.cast(pa.string()).to_pylist()]
+    for index, number in enumerate(numbers):
+        if exact_up_to < abs(number) < math.inf:
+            raise CellError(index, _LOST_DIGITS)
+    return strings(["" if math.isnan(number) else repr(number) for number in numbers])

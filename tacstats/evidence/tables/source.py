@@ -1,7 +1,8 @@
 """What every kind of file or frame offers to a table."""
 
-import re
+from array import array
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Protocol
 
 import pyarrow as pa
@@ -42,4 +43,13 @@ def fold(name: str) -> str:
     >>> fold(" Hit-Points ")
     'hit_points'
     """
-    return re.sub(r"[\s-]", "_", name.strip().casefold())
+    return name.strip().casefold().replace(" ", "_").replace("-", "_").replace("\u00a0", "_")
+
+
+def strings(texts: Sequence[str]) -> pa.StringArray:
+    """Make an array of text. `pa.array` would import pandas, which takes longer than most reads."""
+    encoded = list(map(str.encode, texts))
+    offsets = array("i", accumulate(map(len, encoded), initial=0))
+    return pa.StringArray.from_buffers(
+        len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))
+    )

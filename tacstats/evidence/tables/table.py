@@ -9,7 +9,8 @@ import pyarrow as pa
 from tacstats.errors import InputError, listing, suggest
 from tacstats.evidence.tables.cells import TYPES, ColumnReader, Kind
 from tacstats.evidence.tables.delimited import DelimitedSource
-from tacstats.evidence.tables.source import CellError, Source, fold
+from tacstats.evidence.tables.json_lines import JsonLinesSource
+from tacstats.evidence.tables.source import CellError, Source, fold, strings
 from tacstats.evidence.tables.typed import FrameSource, ParquetSource
 
 FILE_COLUMN = "@file"
@@ -95,7 +96,7 @@ class Table:
                 if name in positions:
                     cells = stored[positions[name]]
                 elif name == FILE_COLUMN:
-                    cells = pa.repeat(run, len(batch))
+                    cells = pa.repeat(strings([run])[0], len(batch))
                 else:
                     cells = pa.nulls(len(batch), TYPES[kind])
                 try:
@@ -145,10 +146,7 @@ def open_table(source: object, *, name: str | None = None) -> Table:
         name = name or "the data frame"
         return Table(name, {name: FrameSource(source, name)})
     paths = _distinct_files(source)
-    if len(paths) == 1:
-        names = [name or str(paths[0])]
-    else:
-        names = [str(path) for path in paths]
+    names = [name] if name and len(paths) == 1 else [str(path) for path in paths]
     sources = map(_open_file, paths, names)
     return Table(name or listing(names, most=2), dict(zip(_runs(paths), sources, strict=True)))
 
@@ -184,6 +182,8 @@ def _open_file(path: Path, name: str) -> Source:
     suffix = _suffix(path)
     if suffix == ".parquet":
         return ParquetSource(path, name)
+    if suffix in _JSON_LINES:
+        return JsonLinesSource(path, name)
     if suffix in (".xlsx", ".xls", ".ods", ".json", ".zip", ".feather", ".pkl"):
         raise InputError(f"{name}: {suffix} files are not read. Save it as CSV, JSONL or Parquet.")
     return DelimitedSource(path, name)
