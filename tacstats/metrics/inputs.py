@@ -7,6 +7,7 @@ import numpy as np
 
 from tacstats.errors import InputError, listing
 from tacstats.metrics.segments import Flags, Floats
+from tacstats.tolerance import RELATIVE_TOLERANCE
 
 Goal = Literal["max", "min"]
 
@@ -49,7 +50,7 @@ def as_distribution(values: Any, name: str, *, options: int) -> Floats:
     array = as_floats(values, name, dimensions=1)
     if array.shape[-1] != options:
         raise InputError(f"{name} has {array.shape[-1]} columns, and the table has {options}.")
-    _refuse_where(array < 0, f"{name} is negative")
+    _refuse_where(array < -RELATIVE_TOLERANCE, f"{name} is negative")
     missed = np.abs(array.sum(axis=-1) - 1) > PROBABILITY_SLACK * options
     _refuse_where(missed, f"{name} does not sum to 1")
     return array

@@ -97,6 +97,18 @@ class Protocol(Section):
         if self.detection:
             yield "[detection]", self.detection.arms, list(self.detection.changes)
 
+    def named_arms_and_phases(self) -> tuple[list[str], list[str]]:
+        """Every arm and every phase that a section names."""
+        sections = list(self.arm_and_phase_lists())
+        arms = [arm for _, arms, _ in sections for arm in arms]
+        return arms, [phase for _, _, phases in sections for phase in phases]
+
+    @property
+    def phase_order(self) -> list[str]:
+        """The phases whose order is known, in the order in which outputs list them."""
+        earlier = [rule.after for rule in self.recovery.values() if rule.after]
+        return list(getattr(self.simulation, "phases", earlier))
+
     def check_decision_groups(self, groups: Sequence[str]) -> None:
         """Refuse a decision in a group where one of its gates has nothing to read."""
         for name, decision in self.decisions.items():
