@@ -1,0 +1,98 @@
+#include "enemies.hpp"
+
+namespace arena {
+namespace {
+
+constexpr std::array<Vec, 4> kPatrol{{{460, 120}, {750, 300}, {460, 480}, {170, 300}}};
+
+static_assert(std::ranges::all_of(
+                  kRoles, [](const auto& role) { return role.shot.life < role.reload + role.wind_up; }),
+              "An enemy has room for one shot in flight.");
+static_assert(std::ranges::all_of(kRoles,
+                                  [](const auto& role) {
+                                    return role.speed * kEnemy.replan_period / kStepsPerSecond <
+                                           1.5 * kCellSize;
+                                  }),
+              "A route holds two centres: one at least half a cell away, and the next.");
+
+Vec position_after(const Target& player, double seconds) {
+  return player.position + player.stride * (seconds * kStepsPerSecond);
+}
+
+}  // namespace
+
+Vec tactical_goal(const TacticRules& tactic, Vec from, const Target& player) {
+  const Vec facing = heading(from, player.position);
+  return position_after(player, tactic.anticipation) - facing * tactic.short_by +
+         left_of(facing) * tactic.to_the_left;
+}
+
+Enemy::Enemy(int role_index, int tactic_index, Vec start)
+    : role(role_index),
+      rules(&kRoles[role_index]),
+      tactic(&rules->tactics[tactic_index]),
+      position(start),
+      health(kEnemy.health),
+      stride_length_(rules->speed / kStepsPerSecond),
+      loaded_at_(rules->first_ready) {}
+
+void Enemy::act(int step, const Target& player, const World& world) {
+  const bool sees = world.walls.clear(position, player.position);
+  if (sees) {
+    saw_player = true;
+    last_seen_ = player.position;
+  }
+  if (step >= replans_at_) choose_goal(step, sees, player);
+
+  if (wind_up_left > 0) {
+    wind_up(step, sees, player, world);
+  } else if (step >= loaded_at_ && sees && within(position, player.position, rules->firing_range)) {
+    wind_up_left = rules->wind_up;
+    take_aim(player);
+  } else {
+    walk(world);
+  }
+}
+
+void Enemy::choose_goal(int step, bool sees, const Target& player) {
+  const Vec goal = sees         ? tactical_goal(*tactic, position, player)
+                   : saw_player ? last_seen_
+                                : kPatrol[(role + step / kEnemy.patrol_period) % kPatrol.size()];
+  route_.goal = inside_edges(goal, kEnemy.goal_margin);
+  routed_ = false;
+  replans_at_ = step + kEnemy.replan_period;
+}
+
+void Enemy::take_aim(const Target& player) {
+  Vec point = player.position;
+  if (tactic->leads_shots) {
+    point = position_after(player, kLeadSeconds + length(point - position) / rules->shot.speed);
+  }
+  aim = inside_edges(point, kEnemy.aim_margin);
+}
+
+void Enemy::wind_up(int step, bool sees, const Target& player, const World& world) {
+  --wind_up_left;
+  if (!sees) return;
+  if (wind_up_left >= kEnemy.aim_lock) take_aim(player);
+  if (wind_up_left == 0) {
+    shot = Shot::fired(position, heading(position, aim), rules->shot, world.walls);
+    loaded_at_ = step + rules->reload;
+  }
+}
+
+void Enemy::walk(const World& world) {
+  if (!routed_) {
+    route_ = world.router.plan(position, route_.goal);
+    routed_ = true;
+  }
+  if (within(position, route_.goal, kEnemy.stops_within)) return;
+  auto& [next, after] = route_.waypoints;
+  if (within(position, next, stride_length_)) {
+    next = after;
+    after = route_.goal;
+  }
+  position = world.for_enemies.slide(position, heading(position, next) * stride_length_);
+}
+
+}  // namespace arena
