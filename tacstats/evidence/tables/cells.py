@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tacstats.evidence.tables.labels import labels
-from tacstats.evidence.tables.source import CellError
+from tacstats.evidence.tables.source import EITHER_MARK, CellError, strings
 
 Kind = Literal["label", "number", "integer", "flag"]
 
@@ -17,8 +17,7 @@ TYPES = {
     "integer": pa.int64(),
     "flag": pa.bool_(),
 }
-MISSING = r"(?i)^(?:|na|n/a|#n/a|<na>|-?nan|null|none)$"
-EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1.234 or 1,234: a fraction or thousands.
+_MISSING = r"(?i)^(?:|na|n/a|#n/a|<na>|-?nan|null|none)$"
 
 _SPACERS = " '\u2019\u00a0\u202f"
 _GROUPERS = {".": "," + _SPACERS, ",": "." + _SPACERS}
@@ -29,15 +28,15 @@ _PROBLEMS = {
 }
 
 
-def number_pattern(mark: str) -> str:
+def _number_pattern(mark: str) -> str:
     """Match a number written with this decimal mark, with or without grouped thousands."""
     whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{_GROUPERS[mark]}]\d{{3}})+)"
     return rf"(?i)^[-+]?(?:(?:{whole}(?:[{mark}]\d*)?|[{mark}]\d+)(?:e[-+]?\d+)?|inf|infinity)$"
 
 
-def first_mark(text: pa.Array) -> str | None:
+def _first_mark(text: pa.Array) -> str | None:
     """Find the decimal mark of the first cell that is a number under one mark only."""
-    point, comma = (pc.match_substring_regex(text, number_pattern(mark)) for mark in ".,")
+    point, comma = (pc.match_substring_regex(text, _number_pattern(mark)) for mark in ".,")
     telling = point.filter(pc.xor(point, comma))
     return None if len(telling) == 0 else "." if telling[0].as_py() else ","
 
@@ -91,24 +90,35 @@ class ColumnReader:
             if self._kind == "integer":
                 if pc.ascii_is_decimal(text).false_count == 0:  # Arrow would also take 0x10.
                     return text.cast(pa.int64())
-            elif (self._mark or self._file_mark) == ".":
-                numbers = text.cast(pa.float64())
-                if self._mark is None and pc.match_substring(text, ".").true_count:
-                    self._mark = "."
-                return numbers
+            elif self._mark or self._file_mark == ".":
+                return self._plain_numbers(text)
         encoded = pc.dictionary_encode(text)
         try:
             return self._parse(encoded.dictionary).take(encoded.indices)
         except CellError as error:
             raise CellError(pc.index(encoded.indices, error.index).as_py(), error.problem) from None
 
+    def _plain_numbers(self, text: pa.Array) -> pa.Array:
+        """Take the short way that most columns allow, or raise `ArrowInvalid`."""
+        if self._mark == ",":
+            if pc.match_substring(text, ".").true_count:
+                raise pa.ArrowInvalid
+            text = pc.replace_substring(text, ",", ".")
+        try:
+            numbers = text.cast(pa.float64())
+        except pa.ArrowInvalid:
+            numbers = _blank(text, pc.is_in(text, strings(["", "NA"]))).cast(pa.float64())
+        if self._mark is None and pc.match_substring(text, ".").true_count:
+            self._mark = "."
+        return numbers
+
     def _parse(self, text: pa.Array) -> pa.Array:
         text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\u2212", "-")
-        text = _blank(text, pc.match_substring_regex(text, MISSING))
-        self._mark = self._mark or first_mark(text) or self._unsettled_mark(text)
+        text = _blank(text, pc.match_substring_regex(text, _MISSING))
+        self._mark = self._mark or _first_mark(text) or self._unsettled_mark(text)
         mark = self._mark or "."
-        faulty = pc.invert(pc.match_substring_regex(text, number_pattern(mark)))
-        if faulty.true_count and first_mark(text.filter(faulty)[:1]):
+        faulty = pc.invert(pc.match_substring_regex(text, _number_pattern(mark)))
+        if faulty.true_count and _first_mark(text.filter(faulty)[:1]):
             problem = f"does not use the column's decimal mark {mark!r}. Use one mark throughout"
             CellError.refuse(faulty, problem)
         CellError.refuse(faulty, _PROBLEMS[self._kind])
@@ -144,7 +154,7 @@ class ColumnReader:
 def _flags(text: pa.Array) -> pa.Array:
     encoded = pc.dictionary_encode(text)
     words = pc.utf8_trim_whitespace(encoded.dictionary)
-    words = _blank(words, pc.match_substring_regex(words, MISSING))
+    words = _blank(words, pc.match_substring_regex(words, _MISSING))
     true = pc.match_substring_regex(words, r"(?i)^(?:true|t|yes|y|1(?:[.,]00?)?)$")
     false = pc.match_substring_regex(words, r"(?i)^(?:false|f|no|n|0(?:[.,]0+)?)$")
     CellError.refuse(pc.equal(true, false).take(encoded.indices), _PROBLEMS["flag"])

@@ -144,8 +144,7 @@ class DelimitedSource:
         tail = self._tail()
         if not any(map(may_be_totals, tail[-LAST_ROWS:])):
             return
-        rows = tail if self._is_small else self._layout.sample + tail
-        sample = [[cell.strip() for cell in (row + [""] * width)[:width]] for row in rows]
+        sample = [[cell.strip() for cell in (row + [""] * width)[:width]] for row in tail]
         for back in range(min(LAST_ROWS, len(tail)), 0, -1):
             if word := totals_cell(sample[-back], sample, self.columns):
                 line, _ = deque(self._rows(), back)[0]

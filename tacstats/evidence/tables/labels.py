@@ -7,11 +7,16 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tacstats.evidence.tables.source import CellError, strings
+from tacstats.evidence.tables.source import EITHER_MARK, CellError, strings
 
-# Spellings of a number that only its writer's habits explain. "1.10", "007" and "12e3" are not
-# among them: they may be a version, a code and a hash.
-_RESPELLED = r"-?(?:(?:0|[1-9]\d*)\.0+|0\.0000\d*[1-9]|[1-9](?:\.\d+)?[eE][-+]\d{1,3})"
+# Spellings that only their writer's habits explain. "1.10", "007" and "12e3" are not among them:
+# they may be a version, a code and a hash.
+_RESPELLED = (
+    r"(?:True|TRUE|False|FALSE|-?(?:(?:0|[1-9]\d*)\.0+|0\.0000\d*[1-9]"
+    r"|[1-9](?:\.\d+)?[eE][-+]\d{1,3}|[1-9]\d{0,2}(?:[\xa0"
+    "\u202f"
+    r"]\d{3}){1,6}))"
+)
 _DECIMAL_COMMA = r"^(-?(?:0|[1-9]\d*)),(\d+(?:[eE][-+]\d+)?)$"
 # Spreadsheets round from 12 digits on, and doubles past 16.
 _SHORTENED = r"^-?(?:\d(?:[.,]\d+)?[eE]\+0?(?:1[1-9]|[2-9]\d)|\d{17,}[.,]0+)$"
@@ -30,9 +35,11 @@ def canonical_label(text: str) -> str:
     ['online', '7', '1e-05', '1.10', '007']
     """
     text = text.strip()
-    if not re.fullmatch(_RESPELLED, text, re.ASCII):
+    if not re.fullmatch(_RESPELLED, text, re.ASCII) or re.match(EITHER_MARK, text):
         return text
-    number = Decimal(text)
+    if text.isalpha():
+        return text.lower()
+    number = Decimal("".join(text.split()))
     if number == int(number):
         return str(int(number))
     shortest = repr(float(text))
@@ -63,7 +70,8 @@ def _spell(values: pa.Array, decimal_comma: bool) -> pa.Array:
     text = pc.utf8_trim_whitespace(text)
     CellError.refuse(pc.match_substring_regex(text, _SHORTENED), _LOST_DIGITS)
     if decimal_comma:
-        text = pc.replace_substring_regex(text, _DECIMAL_COMMA, r"\1.\2")
+        pointed = pc.replace_substring_regex(text, _DECIMAL_COMMA, r"\1.\2")
+        text = pc.if_else(pc.match_substring_regex(text, EITHER_MARK), text, pointed)
     respelled = pc.match_substring_regex(text, f"^{_RESPELLED}$")
     if respelled.true_count:
         names = [canonical_label(name) for name in text.filter(respelled).to_pylist()]

@@ -9,9 +9,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from tacstats.errors import InputError
-from tacstats.evidence.tables.cells import EITHER_MARK
+from tacstats.evidence.tables.source import EITHER_MARK
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 HEAD_LINES = 1000
@@ -72,9 +76,7 @@ class Layout:
             and cell.count(mark) == 1
             and not re.match(EITHER_MARK, cell)
         }
-        if marks:
-            return marks.pop() if len(marks) == 1 else None
-        return None if self.separator == ";" else "."
+        return marks.pop() if len(marks) == 1 else None
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ class _Reading:
         return plain, self.header is not None, sum(len(r.numeric) for r in self.records)
 
 
-def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> "csv.Reader":
+def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> "Reader":
     """Split lines into records of cells."""
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 

@@ -8,6 +8,8 @@ from typing import Protocol
 import pyarrow as pa
 import pyarrow.compute as pc
 
+EITHER_MARK = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"  # 1.234 or 1,234: a fraction or thousands.
+
 
 class Source(Protocol):
     """One file or frame, with its cells as they are stored."""

@@ -1,6 +1,7 @@
 """One table made of one or more files, or of a frame."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -37,9 +38,14 @@ class Table:
         self.columns: list[str] = []
         self._sources = sources  # By their values of FILE_COLUMN.
         self._lengths: dict[str, int] = {}
-        for header in dict.fromkeys(tuple(source.columns) for source in sources.values()):
-            known = {fold(column) for column in self.columns} | {""}
-            self.columns += [c for c in dict.fromkeys(header) if fold(c) not in known]
+        self._headers = {tuple(source.columns): source.name for source in sources.values()}
+        self._matches: dict[str, dict[tuple[str, ...], int | None]] = {}
+        for header in self._headers:
+            # Names that one file tells apart, such as w_A and w_a, are different columns.
+            uses = Counter(map(fold, set(header)))
+            known = set(map(fold, self.columns))
+            new = [c for c in header if c and (fold(c) not in known or uses[fold(c)] > 1)]
+            self.columns = list(dict.fromkeys(self.columns + new))
 
     def find(self, name: str) -> str | None:
         """Find the column that a name means, forgiving case, spaces and hyphens."""
@@ -48,9 +54,14 @@ class Table:
         position = _position(self.columns, name, self.name)
         if position is None:
             return None
-        for source in self._sources.values():
-            _position(source.columns, self.columns[position], source.name)
-        return self.columns[position]
+        column = self.columns[position]
+        if column not in self._matches:
+            others = set(self.columns) - {column}
+            self._matches[column] = {
+                header: _position(["" if c in others else c for c in header], column, file)
+                for header, file in self._headers.items()
+            }
+        return column
 
     def chunks(self, kinds: Mapping[str, Kind]) -> Iterator[pa.RecordBatch]:
         """Yield these columns, named as asked, in file order. No chunk is empty."""
@@ -81,10 +92,11 @@ class Table:
         self, run: str, kinds: Mapping[str, Kind], found: Mapping[str, str], rows: int
     ) -> Iterator[pa.RecordBatch]:
         source = self._sources[run]
+        header = tuple(source.columns)
         positions = {
             name: position
             for name, column in found.items()
-            if (position := _position(source.columns, column, source.name)) is not None
+            if column != FILE_COLUMN and (position := self._matches[column][header]) is not None
         }
         wanted = sorted(set(positions.values())) or [0]  # Some column must count the rows.
         readers = {name: ColumnReader(kind, source.decimal_mark) for name, kind in kinds.items()}

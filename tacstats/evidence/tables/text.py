@@ -4,6 +4,7 @@ import glob
 import gzip
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -47,7 +48,8 @@ def lines(path: Path, name: str) -> Iterator[str]:
             if "\0" in line or not (line.isascii() or _is_unicode(line)):
                 raise InputError(
                     f"{name}, line {number}: this is not UTF-8 text; its encoding may be UTF-16 "
-                    'or Latin-1. Save the file as UTF-8 ("CSV UTF-8" in a spreadsheet).'
+                    "or Latin-1, or it holds zero bytes. "
+                    'Save the file as UTF-8 ("CSV UTF-8" in a spreadsheet).'
                 )
             yield line
 
@@ -68,7 +70,12 @@ def query(sql: str, path: Path, rows: int, **variables: object) -> Iterator[pa.R
         cursor.execute("SET enable_progress_bar = false; SET streaming_buffer_size = '64MB'")
         for variable, value in variables.items():
             cursor.execute(f"SET VARIABLE {variable} = ?", [value])
-        yield from cursor.sql(sql).to_arrow_reader(rows)
+        batches = iter(cursor.sql(sql).to_arrow_reader(rows))
+        with ThreadPoolExecutor(1) as reader:  # The next batch is read while this one is used.
+            coming = reader.submit(next, batches, None)
+            while (batch := coming.result()) is not None:
+                coming = reader.submit(next, batches, None)
+                yield batch
 
 
 @cache

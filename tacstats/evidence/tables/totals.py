@@ -12,7 +12,7 @@ LAST_ROWS = 6  # Room for a mean, a deviation and the like under one another.
 _WORDS = r"(?:grand |sub-?)?totals?|sum|mean|average|avg|overall|summe|gesamt|mittelwert|moyenne"
 _IN_ANY_CELL = re.compile(rf"(?:{_WORDS}):?", re.IGNORECASE)
 _IN_FIRST_CELL = re.compile(rf"(?:{_WORDS}|median|std|stdev|sd|min|max|count)\b.*", re.IGNORECASE)
-_NAMES_A_CASE = re.compile(r"seed|^(?:run|trial|rep|replicate)(?:[ _]?id)?$", re.IGNORECASE)
+_NAMES_A_CASE = re.compile(r"(?:seed|^run|^trial|^rep|^replicate)(?:[ _]?id)?$", re.IGNORECASE)
 
 
 def may_be_totals(row: list[str]) -> bool:
