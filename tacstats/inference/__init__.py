@@ -1,1 +1,1 @@
-"""Intervals, their fragility and Bayesian contrasts, on arrays of per-seed differences."""
+"""Intervals, their fragility, Bayesian contrasts and survival curves, on plain arrays."""

@@ -334,7 +334,8 @@ def _hierarchical_prior(usable: Mapping[str, Sample], prior_scale: float) -> str
     return (
         f"The effects of {len(usable):,} groups are normal, with a flat prior on their mean and a "
         f"half-Cauchy prior on their spread, of scale {scale:.3g} ({prior_scale:g} times the "
-        "per-seed standard deviation)."
+        "per-seed standard deviation). Each group's standard error is widened to match its t "
+        "interval, then taken as known."
     )
 
 

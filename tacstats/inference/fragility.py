@@ -2,19 +2,21 @@
 
 import math
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from tacstats.inference.bounds import t_quantile
-from tacstats.inference.intervals import Interval, mean_interval
+from tacstats.inference.intervals import Interval, sample_intervals
 from tacstats.inference.methods import Method, tail_probability
 from tacstats.inference.sample import Floats, Sample, as_numbers, as_sample
 
 MAX_EXACT_SEEDS = 64
+# With so few distinct values, bounds move in jumps that no shift can follow.
+FEW_VALUES = 8
 # Removing a seed with this share of the squared deviations changes the sample's shape.
 INFLUENTIAL_SHARE = 0.05
+INFLUENCE_ROUNDS = 3
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -54,10 +56,10 @@ def leave_one_out(
 ) -> LeaveOneOut:
     """Find the mean and interval that would result from removing each seed alone.
 
-    Up to 64 seeds, each interval is computed afresh. With more, that is done only for seeds that
-    hold at least 5% of the squared deviations. For the rest, each bound ``b`` of the whole sample
-    moves with the mean ``m`` and standard error ``s``: ``b[i] = m[i] + (b - m) s[i] / s``. Means
-    and t intervals are exact at any size.
+    Up to 64 seeds or 8 distinct values, each interval is computed afresh. With more, that is done
+    only for seeds that hold at least 5% of the squared deviations, or do once such seeds are set
+    aside. For the rest, each bound ``b`` of the whole sample moves with the mean ``m`` and standard
+    error ``s``: ``b[i] = m[i] + (b - m) s[i] / s``. Means and t intervals are exact at any size.
 
     Parameters
     ----------
@@ -73,31 +75,39 @@ def leave_one_out(
     >>> leave_one_out([1, 2, 3, 10], method="percentile").upper
     array([10., 10., 10.,  3.])
     """
-    interval = partial(
-        mean_interval, level=level, method=method, resamples=resamples, seed=seed, scale=scale
-    )
     values = as_numbers(differences, "differences")
     sample, order = as_sample(values, scale), np.argsort(values)
-    if sample.n <= MAX_EXACT_SEEDS:
+    values, settings = values[order], (level, method, resamples, seed)
+    # Equal seeds leave the same sample behind, so one of each value is enough.
+    _, firsts, kinds = np.unique(values, return_index=True, return_inverse=True)
+    if sample.constant:
+        firsts, kinds = firsts[:1], np.zeros_like(kinds)
+    if sample.n <= MAX_EXACT_SEEDS or len(firsts) <= FEW_VALUES:
         results, afresh = np.empty((3, sample.n)), np.full(sample.n, True)
-    elif sample.constant:
-        reduced = interval(values[1:])
-        results = np.repeat([[reduced.mean], [reduced.lower], [reduced.upper]], sample.n, axis=1)
-        return LeaveOneOut(*results, exact=True)
     else:
-        results, shares = _shifted(sample, interval(values))
-        afresh = shares >= INFLUENTIAL_SHARE
-    values = values[order]
-    for value in np.unique(values[afresh]):
-        equal = values == value
-        reduced = interval(np.delete(values, equal.argmax()))
-        results[:, equal] = [[reduced.mean], [reduced.lower], [reduced.upper]]
+        results = _shifted(sample, sample_intervals([sample], *settings)[0])
+        afresh = _influential(sample.unit_values)
+    chosen = np.unique(kinds[afresh])
+    reduced = [as_sample(np.delete(values, first), scale) for first in firsts[chosen]]
+    for kind, interval in zip(chosen, sample_intervals(reduced, *settings), strict=True):
+        results[:, kinds == kind] = [[interval.mean], [interval.lower], [interval.upper]]
     mean, lower, upper = results[:, np.argsort(order)]
     return LeaveOneOut(mean, lower, upper, exact=method == "t" or bool(afresh.all()))
 
 
-def _shifted(sample: Sample, whole: Interval) -> tuple[Floats, Floats]:
-    """Give shifted means and bounds in sorted order, and each seed's share of the variance."""
+def _influential(values: Floats) -> NDArray[np.bool_]:
+    """Mark seeds that dominate the variance, of the sample or of resamples that lack such seeds."""
+    marked = np.full(len(values), False)
+    for _ in range(INFLUENCE_ROUNDS):
+        rest = values[~marked]
+        if len(rest):
+            squares = (rest - rest.mean()) ** 2
+            marked[~marked] = squares >= INFLUENTIAL_SHARE * squares.sum()
+    return marked
+
+
+def _shifted(sample: Sample, whole: Interval) -> Floats:
+    """Give shifted means and bounds, in the sample's sorted order."""
     n = sample.n
     deviations = sample.unit_values - sample.unit_values.mean()
     shares = deviations**2 / np.sum(deviations**2)
@@ -108,6 +118,8 @@ def _shifted(sample: Sample, whole: Interval) -> tuple[Floats, Floats]:
     if whole.method != "percentile":
         tail = tail_probability(whole.level)
         stretch *= t_quantile(tail, n - 1) / t_quantile(tail, n)
-    results = means + np.outer([0, whole.lower - whole.mean, whole.upper - whole.mean], stretch)
+    results: Floats = means + np.outer(
+        [0, whole.lower - whole.mean, whole.upper - whole.mean], stretch
+    )
     results[np.abs(results) <= sample.tolerance] = 0
-    return results, shares
+    return results

@@ -1,6 +1,7 @@
 """Confidence intervals for the mean of per-seed differences."""
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
@@ -108,37 +109,50 @@ def mean_interval(
     >>> mean_interval([0] * 16).lower
     -inf
     """
+    return sample_intervals([as_sample(differences, scale)], level, method, resamples, seed)[0]
+
+
+def sample_intervals(
+    samples: Sequence[Sample], level: float, method: Method, resamples: int | None, seed: int
+) -> list[Interval]:
+    """Give what `mean_interval` gives for each of several samples of one size."""
     check_resamples(method, level, resamples)
     check_count("seed", seed, least=0)
-    sample, level = as_sample(differences, scale), float(level)
-    if sample.n < 2:
-        reason = "One seed gives no interval." if sample.n else "There are no seeds to compare."
-        return Interval(sample.mean, math.nan, math.nan, sample.n, level, method, reason=reason)
-    if sample.constant:
-        return _constant_interval(sample, level, method)
-    resamples = resamples_used(method, level, resamples)
-    lower, upper = _bounds(sample, tail_probability(level), method, resamples, seed)
-    return Interval(
-        mean=sample.mean,
-        lower=sample.snap(lower.value),
-        upper=sample.snap(upper.value),
-        n=sample.n,
-        level=level,
-        method=method,
-        resamples=resamples,
-        reason=_unbounded_reason(sample, level, lower, upper),
-        lower_error=sample.snap(lower.error),
-        upper_error=sample.snap(upper.error),
-    )
+    level, resamples = float(level), resamples_used(method, level, resamples)
+    varied = [sample for sample in samples if sample.n > 1 and not sample.constant]
+    bounds = _bounds(varied, tail_probability(level), method, resamples, seed)
+
+    def interval(sample: Sample) -> Interval:
+        if sample.n < 2:
+            reason = "One seed gives no interval." if sample.n else "There are no seeds to compare."
+            return Interval(sample.mean, math.nan, math.nan, sample.n, level, method, reason=reason)
+        if sample.constant:
+            return _constant_interval(sample, level, method)
+        lower, upper = next(bounds)
+        return Interval(
+            mean=sample.mean,
+            lower=sample.snap(lower.value),
+            upper=sample.snap(upper.value),
+            n=sample.n,
+            level=level,
+            method=method,
+            resamples=resamples,
+            reason=_unbounded_reason(sample, level, lower, upper),
+            lower_error=sample.snap(lower.error),
+            upper_error=sample.snap(upper.error),
+        )
+
+    return [interval(sample) for sample in samples]
 
 
 def _bounds(
-    sample: Sample, tail: float, method: Method, resamples: int | None, seed: int
-) -> tuple[Bound, Bound]:
+    samples: Sequence[Sample], tail: float, method: Method, resamples: int | None, seed: int
+) -> Iterator[tuple[Bound, Bound]]:
     if resamples is None:
-        return t_bounds(sample, tail) if method == "t" else ideal_bounds(sample, tail)
-    resampled = envelope_bounds if method == "envelope" else percentile_bounds
-    return resampled(sample, tail, resamples, seed)
+        return ((t_bounds if method == "t" else ideal_bounds)(sample, tail) for sample in samples)
+    if method == "percentile":
+        return (percentile_bounds(sample, tail, resamples, seed) for sample in samples)
+    return envelope_bounds(samples, tail, resamples, seed)
 
 
 def _constant_interval(sample: Sample, level: float, method: Method) -> Interval:

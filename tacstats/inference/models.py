@@ -44,7 +44,7 @@ def normal_draws(sample: Sample, draws: int, seed: int) -> tuple[Floats, Floats]
 def bootstrap_draws(sample: Sample, draws: int, seed: int) -> Floats:
     """Draw the mean of the differences under flat Dirichlet weights."""
     terms = np.stack([sample.unit_values, np.ones(sample.n)])
-    sums, totals = weighted_sums(terms, exponential_weights, draws=draws, seed=seed)
+    sums, totals = np.hstack([*weighted_sums(terms, exponential_weights, draws=draws, seed=seed)])
     # Samples of one size share their weights, so each takes its draws in an order of its own.
     return _stream([sample], seed).permutation(sample.middle + sample.span * sums / totals)
 

@@ -78,7 +78,7 @@ def _outcomes(arm: Any, name: str) -> tuple[Floats, Any]:
     labels = series_labels(arm)
     if labels is None:
         return as_numbers(arm, name), None
-    if labels.to_frame().isna().any(axis=None):
+    if any(labels.get_level_values(level).hasnans for level in range(labels.nlevels)):
         raise InputError(f"{name} has a missing label in its index. Label every outcome by seed.")
     if labels.has_duplicates:
         raise InputError(
@@ -97,6 +97,8 @@ def _partners(treated: Any, untreated: Any) -> Any:
                 f"{listing(untreated.names)}. Give both the same index levels."
             )
         untreated = untreated.reorder_levels(treated.names)
+    if treated.equals(untreated):
+        return slice(None)
     position = {label: place for place, label in enumerate(untreated)}
     partners = [position.pop(label, None) for label in treated]
     alone = {

@@ -8,8 +8,8 @@ two that share a row are as good as independent while the rotations are few besi
 """
 
 import math
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -22,11 +22,14 @@ from tacstats.inference.sample import Floats
 SEEDS_PER_ROTATION = 64
 TILE_CELLS = 2**15
 TILE_SEEDS = 2**11
-MAX_KEPT_CELLS = 2**23
+MAX_KEPT_BYTES = 2**27
+MAX_KEPT_SETS = 32
 
 Weights = NDArray[Any]
 # Yields weights for a number of rows (columns here), in one block of seeds after another.
 Drawer = Callable[[np.random.Generator, list[int], int], Iterator[Weights]]
+
+_kept: dict[tuple[Drawer, int, int, int], list[Weights]] = {}
 
 
 def resample_counts(rng: np.random.Generator, widths: list[int], rows: int) -> Iterator[Weights]:
@@ -52,46 +55,59 @@ def exponential_weights(
         yield rng.standard_exponential((width, rows), dtype=np.float32)
 
 
-def weighted_sums(terms: Floats, drawer: Drawer, *, draws: int, seed: int) -> Floats:
-    """Sum each row of `terms` (one column per seed) under `draws` shared random weightings."""
+def weighted_sums(terms: Floats, drawer: Drawer, *, draws: int, seed: int) -> Iterator[Floats]:
+    """Sum each row of `terms` (one column per seed) under `draws` shared random weightings.
+
+    The sums come in batches, with one row per row of `terms` and one column per draw.
+    """
     n = terms.shape[1]
     rotations = min(n // SEEDS_PER_ROTATION, math.isqrt(draws))
     if rotations > 1:
         return _rotated_sums(terms, drawer, draws, seed, rotations)
-    tiles = _kept_tiles if n * draws <= MAX_KEPT_CELLS else _tiles
-    sums = np.empty((len(terms), draws))
-    start = 0
-    for tile in tiles(drawer, n, draws, seed):
-        np.matmul(terms, tile.astype(np.float64), out=sums[:, start : start + tile.shape[1]])
-        start += tile.shape[1]
+    return (_product(terms, tile) for tile in _tiles(drawer, n, draws, seed))
+
+
+def _product(terms: Floats, tile: Weights) -> Floats:
+    weights, sums = tile.astype(np.float64), np.empty((len(terms), tile.shape[1]))
+    # A larger product would use threads, which stall on a busy machine.
+    for row in range(0, len(terms), 8):
+        np.matmul(terms[row : row + 8], weights, out=sums[row : row + 8])
     return sums
 
 
-def _tiles(drawer: Drawer, n: int, draws: int, seed: int) -> Iterator[Weights]:
+def _tiles(drawer: Drawer, n: int, draws: int, seed: int) -> Iterable[Weights]:
+    """Give the weights in pieces that fit a processor's cache, keeping them if there is room."""
+    key = (drawer, n, draws, seed)
+    if kept := _kept.get(key):
+        return kept
     rng = np.random.default_rng(seed)
-    for rows in _split(draws, max(1, TILE_CELLS // n)):
-        yield from drawer(rng, [n], rows)
+    tiles = (tile for rows in _split(draws, TILE_CELLS // n) for tile in drawer(rng, [n], rows))
+    first = next(tiles)
+    needed = first.itemsize * n * draws
+    if needed > MAX_KEPT_BYTES:
+        return chain([first], tiles)
+    held = sum(kept[0].nbytes * len(kept) for kept in list(_kept.values()))
+    if held + needed > MAX_KEPT_BYTES or len(_kept) >= MAX_KEPT_SETS:
+        _kept.clear()
+    _kept[key] = kept = [first, *tiles]
+    return kept
 
 
-@lru_cache(maxsize=12)
-def _kept_tiles(drawer: Drawer, n: int, draws: int, seed: int) -> tuple[Weights, ...]:
-    return tuple(_tiles(drawer, n, draws, seed))
-
-
-def _rotated_sums(terms: Floats, drawer: Drawer, draws: int, seed: int, rotations: int) -> Floats:
+def _rotated_sums(
+    terms: Floats, drawer: Drawer, draws: int, seed: int, rotations: int
+) -> Iterator[Floats]:
     rng = np.random.default_rng(seed)
     kinds, n = terms.shape
     order = rng.permutation(n)
     rotated = sliding_window_view(terms[:, np.append(order, order[: rotations - 1])], n, axis=1)
     widths = _split(n, TILE_SEEDS)
-    batches = []
-    for rows in _split(math.ceil(draws / rotations), 256):
+    for batch in _split(draws, 256 * rotations):
+        rows = math.ceil(batch / rotations)
         sums = np.zeros((kinds * rotations, rows))
         for block, weights in enumerate(drawer(rng, widths, rows)):
             part = rotated[:, :, block * TILE_SEEDS : (block + 1) * TILE_SEEDS]
             sums += part.reshape(len(sums), -1) @ weights.astype(np.float64)
-        batches.append(sums.reshape(kinds, -1))
-    return np.concatenate(batches, axis=1)[:, :draws]
+        yield sums.reshape(kinds, -1)[:, :batch]
 
 
 def _split(total: int, size: int) -> list[int]:

@@ -105,7 +105,7 @@ def kaplan_meier(times: ArrayLike, observed: ArrayLike, *, level: float = 0.95) 
     """
     check_share("level", level)
     time, at_risk, events = _life_table(times, observed)
-    survival, tail = np.cumprod(1 - events / at_risk), tail_probability(level)
+    survival, tail = np.cumprod(1 - events / at_risk, dtype=np.float64), tail_probability(level)
     inside = (survival > 0) & (survival < 1)
     log_errors = np.sqrt(np.cumsum(_greenwood_terms(at_risk, events)))
     reach = NormalDist().inv_cdf(tail) * log_errors[inside] / np.log(survival[inside])
