@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from tacstats.inference.fragility import leave_one_out
+from tacstats.inference.intervals import mean_interval
+from tacstats.inference.methods import METHODS
+
+RNG = np.random.default_rng(0)
+
+
+def rows(result):
+    return np.array([result.mean, result.lower, result.upper])
+
+
+def brute_force(values, **settings):
+    intervals = [mean_interval(np.delete(values, i), **settings) for i in range(len(values))]
+    return np.transpose([rows(interval) for interval in intervals])
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    "values",
+    [
+        RNG.exponential(size=16),
+        RNG.integers(-3, 9, 64),
+        [0, 0, 7, 0, 0],
+        [0, 1, 0] * 25,
+        [2] * 70,
+        [1, 2],
+        [3],
+    ],
+)
+def test_few_seeds_or_few_values_are_exact(values, method):
+    settings = {"method": method, "level": 0.99, "seed": 3}
+    result = leave_one_out(values, **settings)
+    assert result.exact
+    np.testing.assert_allclose(rows(result), brute_force(values, **settings), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    ("method", "share"), [("t", 1e-9), ("percentile", 0.01), ("envelope", 0.03)]
+)
+@pytest.mark.parametrize(
+    "values", [RNG.normal(size=65), RNG.exponential(size=100), np.append(RNG.normal(size=80), 40)]
+)
+def test_large_samples_are_close(values, method, share):
+    result, expected = leave_one_out(values, method=method), brute_force(values, method=method)
+    assert result.exact == (method == "t")
+    assert result.mean == pytest.approx(expected[0])
+    assert (np.abs(rows(result) - expected) <= share * (expected[2] - expected[1])).all()
+
+
+def test_an_outlier_does_not_hide_the_next():
+    values = np.append(np.random.default_rng(1).normal(size=80), [30, 1000])
+    assert leave_one_out(values).upper[80] == pytest.approx(
+        mean_interval(np.delete(values, 80)).upper
+    )
+
+
+def test_a_lone_outlier_among_many_is_computed_afresh():
+    result = leave_one_out(np.insert(np.arange(999.0), 500, 1e12), method="t")
+    assert rows(result)[:, 500] == pytest.approx(rows(mean_interval(range(999), method="t")))
+
+
+def test_repr_gives_the_ranges():
+    assert repr(leave_one_out([1, 2, 3, 10], method="percentile")) == (
+        "LeaveOneOut(mean 2 to 5, lower 1 to 2, upper 3 to 10, n=4, exact=True)"
+    )
+    assert repr(leave_one_out([])) == "LeaveOneOut(n=0, exact=True)"
