@@ -30,6 +30,14 @@ class TableBatch:
     rewards: Floats | None
     observed: Floats | None  # 1, 0, or NaN where it is not said.
 
+    @classmethod
+    def empty(cls, keys: Keys) -> "TableBatch":
+        """The tables of cases that have none."""
+        none = np.zeros(0, dtype=np.int64)
+        return cls(
+            keys, none, none, np.full((max(len(keys.action_slots), 1), 1), np.nan), None, None
+        )
+
     def cases_and_candidates(self) -> tuple[Codes, Codes]:
         """The case and label of each candidate."""
         return np.divmod(self.candidate_keys, len(self.keys.candidates))

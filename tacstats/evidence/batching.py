@@ -89,7 +89,7 @@ class _Waiting:
             self._bytes += _size(piece)
             return
         try:
-            self._file = self._file or self._stack.enter_context(tempfile.TemporaryFile())
+            self._file = self._file or self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             self._pieces[batch].append(self._file.seek(0, 2))
             pickle.dump(piece, self._file, protocol=5)
             self._file.flush()

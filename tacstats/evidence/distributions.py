@@ -6,7 +6,7 @@ from tacstats.evidence.keyed import Chunk, KeyedTable
 from tacstats.evidence.keys import Slots
 from tacstats.evidence.vocabulary import Vocabulary
 from tacstats.metrics.inputs import PROBABILITY_SLACK
-from tacstats.metrics.segments import Codes, Floats
+from tacstats.metrics.segments import Codes, Flags, Floats
 from tacstats.tolerance import RELATIVE_TOLERANCE
 
 # What a row says of a distribution.
@@ -16,11 +16,17 @@ WHOLE, EMPTY, PARTIAL = 0, 1, 2
 class DistributionColumns:
     """One family of probability columns, over the labels in `slots`.
 
-    `exhaustive` says, by group, whether `slots` is known to hold every possible label.
+    `exhaustive` says, by group, whether `slots` holds every possible label. It is None without
+    action tables, when only the labels that happened to occur are known.
     """
 
     def __init__(
-        self, fights: KeyedTable, prefix: str, labels: Vocabulary, slots: Slots, exhaustive: Codes
+        self,
+        fights: KeyedTable,
+        prefix: str,
+        labels: Vocabulary,
+        slots: Slots,
+        exhaustive: Flags | None,
     ) -> None:
         self.prefix, self.slots = prefix, slots
         members = np.unique(slots.members[slots.members >= 0])
@@ -32,8 +38,13 @@ class DistributionColumns:
         column_of[list(present)] = np.arange(len(present))
         self._columns = column_of[slots.members]
         lacks = (self._columns == len(present)) & (slots.members >= 0)
+        if exhaustive is None:
+            # An action that one group never chose may still be legal there.
+            self._columns = np.tile(np.arange(len(present))[:, None], lacks.shape[1])
+            exhaustive = np.array(fights.count_prefixed(prefix) == len(present))
         self._complete = exhaustive & ~lacks.any(axis=0)
-        self._slack = PROBABILITY_SLACK * (slots.members >= 0).sum(axis=0)
+        self.all_present = bool(self._complete.all())
+        self._slack = PROBABILITY_SLACK * (self._columns < len(present)).sum(axis=0)
 
     def read(self, chunk: Chunk, group: Codes) -> tuple[Floats, Codes]:
         """Give each row's probabilities, slots by rows, and whether it gave them whole."""

@@ -60,6 +60,18 @@ class FightBatch:
         found: Flags = np.logical_or.reduceat(of_row, self.starts)
         return found
 
+    def skips_rounds(self) -> Flags:
+        """Whether each run's rounds have a hole."""
+        rounds = self.rows["round"]
+        skips: Flags = rounds[self.starts + self.lengths - 1] - rounds[self.starts] >= self.lengths
+        return skips
+
+    def windows(self, opens: Codes) -> Rows:
+        """The keys and first rounds of windows that open at these rows."""
+        run = self.run_of(opens)
+        keys = {"case": self.case[run], "phase": self.phase[run], "arm": self.arm[run]}
+        return keys | {"start": self.rows["round"][opens]}
+
     def run_of(self, rows: Codes) -> Codes:
         """The runs that rows belong to."""
         return np.searchsorted(self.starts, rows, side="right") - 1
@@ -74,15 +86,15 @@ class FightReader:
         groups = len(keys.groups)
         situation, group = np.divmod(keys.situation_pairs, groups)
         weighted = np.zeros(len(keys.situations), dtype=bool)
-        if table.has_prefix("w_"):
+        if table.count_prefixed("w_"):
             weighted[:] = [table.has(f"w_{label}") for label in keys.situations.labels]
         all_weighted = np.bincount(group, ~weighted[situation], minlength=groups) == 0
         weighted_slots = Slots.of(keys.situation_pairs[weighted[situation]], groups)
         self.weights = DistributionColumns(
-            table, "w_", keys.situations, weighted_slots, all_weighted & tabled
+            table, "w_", keys.situations, weighted_slots, all_weighted if tabled else None
         )
         self.probabilities = DistributionColumns(
-            table, "p_", keys.actions, keys.action_slots, np.full(groups, tabled)
+            table, "p_", keys.actions, keys.action_slots, np.full(groups, True) if tabled else None
         )
         wanted = ["alarm"] * bool(protocol.detection) + [r.column for r in protocol.rates.values()]
         self._flags = [name for name in dict.fromkeys(wanted) if table.has(name)]

@@ -1,6 +1,6 @@
 """A table seen through a protocol's column names, and a first look at its keys."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,7 @@ from tacstats.protocol.sections import Data
 LABEL_KEYS = ("group", "seed", "phase", "arm", "candidate", "situation", "action")
 
 _MEANINGS = {
+    "outcome": "the outcome",
     "seed": "the independent runs on which arms are paired",
     "arm": "the policies that are compared",
     "action": "the legal actions",
@@ -25,7 +26,9 @@ _PAIR = 2**31
 class KeyedTable:
     """A table whose columns go by our names. `hint` says how a user names another column."""
 
-    def __init__(self, table: Table, data: Data, *, hint: str | None = None) -> None:
+    def __init__(
+        self, table: Table, data: Data, *, hint: Callable[[str], str] | None = None
+    ) -> None:
         self.table, self.name, self._data, self._hint = table, table.name, data, hint
         found = {ours: table.find(theirs) for ours, theirs in data.columns.items()}
         self._renamed = {ours: theirs for ours, theirs in found.items() if theirs}
@@ -45,30 +48,32 @@ class KeyedTable:
         """Whether the column is present."""
         return self.find(name) is not None
 
-    def has_prefix(self, prefix: str) -> bool:
-        """Whether any column might be one of a family such as `p_<action>`."""
+    def count_prefixed(self, prefix: str) -> int:
+        """How many columns might belong to a family such as `p_<action>`."""
         starts = tuple(prefix[0] + joiner for joiner in "_- ")
-        return any(c.casefold().startswith(starts) for c in (*self.table.columns, *self._renamed))
+        return sum(c.casefold().startswith(starts) for c in {*self.table.columns, *self._renamed})
+
+    def is_renamed(self, name: str) -> bool:
+        """Whether the column that the protocol gives for one of our names is present."""
+        return name in self._renamed
 
     def require(self, *names: str) -> None:
         """Refuse a table that lacks one of these columns."""
         for name in names:
-            wanted = self._data.columns.get(name, name)
-            if self.has(name):
-                continue
-            if name == self._data.outcome:
-                meaning, role, key = "the outcome", "outcome", 'outcome = "COLUMN"'
-            else:
-                meaning, role, key = _MEANINGS.get(name, name), name, self._columns_key(name)
-            how = self._hint.format(role) if self._hint else f"{key} under [data] in the protocol"
-            raise InputError(
-                f"{self.name} has no column {wanted!r} for {meaning}. "
-                f"{suggest(wanted, self.table.columns)} Name the right one with {how}."
-            )
+            if not self.has(name):
+                raise self._lacks(name)
+
+    def require_renamed(self, name: str) -> None:
+        """Refuse a table without the column that the protocol gives for one of our names."""
+        if not self.is_renamed(name):
+            raise self._lacks(name)
 
     def how_to_name(self, name: str) -> str:
         """What a user writes to say which column has one of our meanings."""
-        return self._hint.format(name) if self._hint else f"{self._columns_key(name)} under [data]"
+        if self._hint:
+            return self._hint(name)
+        key = 'outcome = "COLUMN"' if name == "outcome" else f'columns = {{ {name} = "COLUMN" }}'
+        return f"{key} under [data] in the protocol"
 
     def read(self, kinds: Mapping[str, Kind]) -> Iterator["Chunk"]:
         """Yield those of these columns that are present."""
@@ -96,9 +101,13 @@ class KeyedTable:
         also = f" (also {listing(places)}{more})" if others else ""
         return InputError(f"{first}{also}: {problem}. {mend}")
 
-    @staticmethod
-    def _columns_key(name: str) -> str:
-        return f'columns = {{ {name} = "COLUMN" }}'
+    def _lacks(self, name: str) -> InputError:
+        wanted = self._data.columns.get(name, name)
+        role = "outcome" if name == self._data.outcome else name
+        return InputError(
+            f"{self.name} has no column {wanted!r} for {_MEANINGS.get(role, f'`{role}`')}. "
+            f"{suggest(wanted, self.table.columns)} Name the right one with {self.how_to_name(role)}."
+        )
 
 
 @dataclass(frozen=True)

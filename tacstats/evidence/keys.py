@@ -126,7 +126,7 @@ class Keys:
 def _survey_fights(fights: KeyedTable, *, with_choices: bool) -> Survey:
     # Without action tables, only the fights can tell which `p_` and `w_` columns are ours.
     prefixes = {"action": "p_", "situation": "w_"} if with_choices else {}
-    choices = [key for key in prefixes if fights.has(key) and fights.has_prefix(prefixes[key])]
+    choices = [key for key in prefixes if fights.has(key) and fights.count_prefixed(prefixes[key])]
     return Survey(fights, ["seed", "phase", "arm"], optional=choices)
 
 

@@ -2,11 +2,15 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, cast, get_args
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tacstats.errors import InputError, suggest
+from tacstats.inference.intervals import Interval
 from tacstats.tolerance import RELATIVE_TOLERANCE
 
 Verdict = Literal["pass", "inconclusive", "fail"]
@@ -14,6 +18,7 @@ Verdict = Literal["pass", "inconclusive", "fail"]
 STATISTICS = ("n", "mean", "lower", "upper", "value")
 LONGEST_RULE = 1000
 
+_VERDICTS = np.array(get_args(Verdict))
 _COMPARISON = re.compile(r"(?P<subject>.*[^<>=!])(?P<operator>[<>]=?)(?P<number>[^<>=]*)")
 _NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?")
 
@@ -35,14 +40,22 @@ class Rule:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What gates can ask of a contrast, or (`value`) of a rate. NaN is "not computable"."""
+    """What gates can ask of a contrast, or (`value`) of a rate. NaN is "not computable".
 
-    n: float = math.nan
-    mean: float = math.nan
-    lower: float = math.nan
-    upper: float = math.nan
-    value: float = math.nan
+    Arrays stand for several versions of the data, judged at once.
+    """
+
+    n: float | NDArray[Any] = math.nan
+    mean: float | NDArray[Any] = math.nan
+    lower: float | NDArray[Any] = math.nan
+    upper: float | NDArray[Any] = math.nan
+    value: float | NDArray[Any] = math.nan
     scale: float = 0.0  # The largest absolute outcome involved, which sets the tolerance.
+
+    @classmethod
+    def of(cls, interval: Interval, scale: float) -> "Estimate":
+        """What an interval offers to gates."""
+        return cls(interval.n, interval.mean, interval.lower, interval.upper, scale=scale)
 
 
 @dataclass(frozen=True)
@@ -54,6 +67,65 @@ class GateOutcome:
     margin: float  # Distance from the threshold, positive on the side that holds.
     holds: bool
     undecided: bool  # Missed, but the data leave open which side the truth is on.
+
+
+@dataclass(frozen=True, repr=False)
+class Judgement:
+    """A verdict, and the gates behind it by label."""
+
+    verdict: Verdict
+    gates: dict[str, GateOutcome]
+
+    def __repr__(self) -> str:
+        lines = [
+            f"  {label}: {gate.value:.6g} {gate.rule.operator} {gate.rule.threshold:g} "
+            + ("holds" if gate.holds else "is missed")
+            for label, gate in self.gates.items()
+        ]
+        return "\n".join([self.verdict, *lines])
+
+
+def decide(gates: Mapping[str, str], quantities: Mapping[str, Interval | float]) -> Judgement:
+    """Judge gates against intervals and rates, as a protocol's decision would.
+
+    Parameters
+    ----------
+    gates
+        Rules by label, such as ``{"helps": "gain.lower > 0"}``.
+    quantities
+        By name: an `Interval`, which has ``n``, ``mean``, ``lower`` and ``upper``, or a number,
+        which is a rate's ``value``.
+
+    Examples
+    --------
+    >>> from tacstats import mean_interval
+    >>> gain = mean_interval([-3, -1, 2, 6], method="percentile")
+    >>> decide({"helps": "gain.lower > 0", "quiet": "alarms.value <= 1"}, dict(gain=gain, alarms=0.5))
+    inconclusive
+      helps: -2 > 0 is missed
+      quiet: 0.5 <= 1 holds
+    """
+    rules = {label: parse_rule(text) for label, text in gates.items()}
+    if not rules:
+        raise InputError('A decision needs a gate, such as {"helps": "gain.lower > 0"}.')
+    estimates = {}
+    for rule in rules.values():
+        name = rule.quantity
+        if name not in quantities:
+            raise InputError(f"There is no quantity {name!r}. {suggest(name, quantities)}")
+        given = quantities[name]
+        if isinstance(given, Interval) == (rule.statistic == "value"):
+            raise InputError(
+                f"{name!r} has no {rule.statistic}: an interval has n, mean, lower and upper, and a "
+                "number has only `value`."
+            )
+        estimates[rule] = (
+            Estimate.of(given, abs(given.mean))
+            if isinstance(given, Interval)
+            else Estimate(value=given)
+        )
+    outcomes = {label: judge(rule, estimates[rule]) for label, rule in rules.items()}
+    return Judgement(verdict_of(estimates), outcomes)
 
 
 def parse_rule(text: str) -> Rule:
@@ -83,24 +155,35 @@ def parse_rule(text: str) -> Rule:
 
 def judge(rule: Rule, estimate: Estimate) -> GateOutcome:
     """Hold one rule against an estimate. Counts compare exactly, other values with tolerance."""
+    margin, holds, undecided = _assess(rule, estimate)
     value = float(getattr(estimate, rule.statistic))
+    return GateOutcome(rule, value, float(margin), bool(holds), bool(undecided))
+
+
+def verdict_of(gates: Mapping[Rule, Estimate]) -> Verdict:
+    """The verdict of a decision's gates."""
+    return cast(Verdict, verdicts_of(gates).item())
+
+
+def verdicts_of(gates: Mapping[Rule, Estimate]) -> NDArray[np.str_]:
+    """Combine gates: too few seeds, or only undecided misses, is inconclusive."""
+    missed = too_few = refuted = np.array(False)
+    for rule, estimate in gates.items():
+        _, holds, undecided = _assess(rule, estimate)
+        missed = missed | ~holds
+        too_few = too_few | (~holds & (rule.statistic == "n"))
+        refuted = refuted | (~holds & ~undecided)
+    return np.asarray(_VERDICTS[missed.astype(int) + (refuted & ~too_few)])
+
+
+def _assess(rule: Rule, estimate: Estimate) -> Sequence[NDArray[Any]]:
+    value = np.asarray(getattr(estimate, rule.statistic), dtype=float)
     tolerance = 0.0 if rule.statistic in ("n", "value") else RELATIVE_TOLERANCE * estimate.scale
     margin = value - rule.threshold if rule.wants_more else rule.threshold - value
-    if abs(margin) <= tolerance:
-        margin = 0.0
+    margin = np.where(np.abs(margin) <= tolerance, 0.0, margin)
     holds = margin >= 0 if rule.operator.endswith("=") else margin > 0
-    straddled = (
-        rule.statistic in ("lower", "upper")
-        and estimate.lower - tolerance <= rule.threshold <= estimate.upper + tolerance
+    straddled = (estimate.lower - tolerance <= rule.threshold) & (
+        rule.threshold <= estimate.upper + tolerance
     )
-    return GateOutcome(rule, value, margin, holds, not holds and (math.isnan(value) or straddled))
-
-
-def verdict_of(gates: Iterable[GateOutcome]) -> Verdict:
-    """Combine gates: too few seeds, or only undecided misses, is inconclusive."""
-    missed = [gate for gate in gates if not gate.holds]
-    if not missed:
-        return "pass"
-    if any(gate.rule.statistic == "n" for gate in missed) or all(g.undecided for g in missed):
-        return "inconclusive"
-    return "fail"
+    is_bound = rule.statistic in ("lower", "upper")
+    return margin, holds, ~holds & (np.isnan(value) | (is_bound & straddled))

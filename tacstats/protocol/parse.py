@@ -19,7 +19,7 @@ LARGEST_PROTOCOL = 1_000_000  # Bytes.
 class ProtocolFile:
     """A protocol with the exact bytes that it was read from."""
 
-    name: str  # How messages refer to the file.
+    name: str  # How messages refer to the file; empty when there is none.
     protocol: Protocol
     source: bytes
 

@@ -28,7 +28,8 @@ from tacstats.protocol.simulation import Simulation
 def require_known(place: str, kind: str, name: str, known: Collection[str]) -> None:
     """Refuse a name that refers to nothing, offering the near matches."""
     if name not in known:
-        raise InputError(f"{place}: there is no {kind} {name!r}. {suggest(name, known)}")
+        opening = f"{place}: there" if place else "There"
+        raise InputError(f"{opening} is no {kind} {name!r}. {suggest(name, known)}")
 
 
 class Protocol(Section):
@@ -62,6 +63,11 @@ class Protocol(Section):
                 check_resamples(family.method, level, family.resamples)
             except InputError as error:
                 raise InputError(f"[families.{name}]: {error}") from None
+
+    def admission_groups(self, groups: Sequence[str]) -> list[str]:
+        """Those of the groups that admission applies to."""
+        exempt = self.simulation.unfiltered if self.simulation else []
+        return [group for group in groups if self.admission and group not in exempt]
 
     def recovery_of(self, contrast: Contrast) -> str:
         """The recovery rule that a contrast of restricted checks uses."""
@@ -107,7 +113,7 @@ class Protocol(Section):
     def phase_order(self) -> list[str]:
         """The phases whose order is known, in the order in which outputs list them."""
         earlier = [rule.after for rule in self.recovery.values() if rule.after]
-        return list(getattr(self.simulation, "phases", earlier))
+        return list(self.simulation.phases if self.simulation else earlier)
 
     def check_decision_groups(self, groups: Sequence[str]) -> None:
         """Refuse a decision in a group where one of its gates has nothing to read."""

@@ -87,6 +87,11 @@ class Contrast(Section):
     recovery: str | None = None
     rope: Annotated[list[float], AfterValidator(_ascending)] | None = None
 
+    @property
+    def span(self) -> tuple[int, ...] | None:
+        """The first and last round that count, or None for all."""
+        return tuple(self.rounds) if self.rounds else None
+
     @model_validator(mode="after")
     def _coherent(self) -> Self:
         if self.treatment == self.control:

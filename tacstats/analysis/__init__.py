@@ -1,0 +1,1 @@
+"""From a protocol and its tables to results, and the audit of those results."""

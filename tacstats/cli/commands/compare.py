@@ -1,0 +1,86 @@
+"""`tacstats compare`."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tacstats.cli import options
+
+if TYPE_CHECKING:
+    from tacstats.analysis.comparison import Compared
+
+
+def compare(
+    files: options.TableFiles,
+    treatment: Annotated[str, typer.Option(metavar="ARM", help="The arm on trial.")],
+    control: Annotated[str, typer.Option(metavar="ARM", help="The arm subtracted from it.")],
+    outcome: options.OutcomeColumn = None,
+    arm: options.ArmColumn = None,
+    seed: options.SeedColumn = None,
+    group: options.GroupColumn = None,
+    round: options.RoundColumn = None,
+    phase: Annotated[
+        list[str] | None, typer.Option(metavar="P", help="A phase to include; repeat for more.")
+    ] = None,
+    method: Annotated[
+        str, typer.Option(metavar="M", help="envelope, percentile or t.")
+    ] = "envelope",
+    alpha: Annotated[
+        float, typer.Option(metavar="A", help="The error rate over all groups.")
+    ] = 0.05,
+    drop_incomplete: Annotated[
+        bool, typer.Option("--drop-incomplete", help="Leave out seeds that lack an arm.")
+    ] = False,
+    uneven_rounds: Annotated[
+        bool, typer.Option("--uneven-rounds", help="Accept runs of different length.")
+    ] = False,
+    json: Annotated[bool, typer.Option("--json", help="Print the contrasts as JSON.")] = False,
+) -> None:
+    """Compare two arms of a table, paired by seed, with no protocol."""
+    from tacstats.analysis.comparison import Request, compare_table
+    from tacstats.analysis.pairing import Mends
+    from tacstats.analysis.results import as_json, strict
+    from tacstats.cli import display
+
+    columns = {"outcome": outcome, "arm": arm, "seed": seed, "group": group, "round": round}
+    request = Request(
+        treatment, control, columns, phase or [], method, alpha, drop_incomplete, uneven_rounds
+    )
+    mends = Mends("--drop-incomplete", "--uneven-rounds")
+    compared = compare_table(files, request, options.column_hint, mends)
+    if json:
+        print(
+            as_json(strict({"contrasts": compared.contrasts, "columns": compared.columns})), end=""
+        )
+    else:
+        display.show(_lines(compared))
+
+
+def _lines(compared: "Compared") -> Iterator[str]:
+    from tacstats.cli import display
+    from tacstats.errors import listing
+
+    keys, columns = compared.analysis.keys, compared.columns
+    labels = {"seed": keys.seeds, "arm": keys.arms, "group": keys.groups, "phase": keys.phases}
+    found = {role: f"{len(own):,}: {listing(own.labels)}" for role, own in labels.items()}
+    rounds = compared.analysis.scan.runs.rounds()
+    found["round"] = (
+        " to ".join(f"{n:,}" for n in sorted({rounds.min(), rounds.max()})) + " in each run"
+    )
+    found["outcome"] = "averaged over each seed's rounds, then over its phases"
+    yield display.heading(f"Read {rounds.sum():,} rows").lstrip()
+    yield from display.columns(
+        [
+            [role, f"column {column!r}", found[role]]
+            if column
+            else [role, "no column", f"one {role}"]
+            for role, column in columns.items()
+        ]
+    )
+    shared = f", with Bonferroni's correction for {len(keys.groups):,} groups" * (
+        len(keys.groups) > 1
+    )
+    yield display.heading(f"Paired by seed{shared}")
+    yield from display.contrast_lines(compared.contrasts, "", with_t=True)
+    yield "  If the outcome is a cost, negative is better."

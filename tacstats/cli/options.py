@@ -1,0 +1,25 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _column(meaning: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=meaning)
+
+
+TableFiles = Annotated[
+    list[Path], typer.Argument(metavar="FILE...", help="A table, or one log for each run.")
+]
+OutcomeColumn = Annotated[str | None, _column("What was scored.")]
+ArmColumn = Annotated[str | None, _column("The policy or variant; @file is each file's name.")]
+SeedColumn = Annotated[str | None, _column("The independent run; @file is each file's name.")]
+GroupColumn = Annotated[str | None, _column("The population, task or environment.")]
+RoundColumn = Annotated[str | None, _column("The step within a run.")]
+
+
+def column_hint(role: str) -> str:
+    """How to name a role's column on the command line."""
+    return f"--{role} COLUMN"
