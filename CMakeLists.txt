@@ -10,12 +10,13 @@ pybind11_add_module(_core ${sources})
 target_compile_features(_core PRIVATE cxx_std_20)
 target_link_libraries(_core PRIVATE Threads::Threads)
 
-# A fused multiply-add rounds once instead of twice, and would change the fights.
-if(MSVC)
-  target_compile_options(_core PRIVATE /fp:strict)
-else()
-  target_compile_options(_core PRIVATE -ffp-contract=off -fno-fast-math -fno-math-errno)
+if(MSVC OR NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "The arena needs GCC or Clang. Name one in the CXX environment variable.")
 endif()
+# A fused multiply-add rounds once instead of twice, and would change the fights.
+target_compile_options(_core PRIVATE -ffp-contract=off -fno-fast-math -fno-math-errno)
+# Packing x and y into one register costs GCC more in shuffles than it saves.
+target_compile_options(_core PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vectorize>)
 
 # A wheel has no C++ sources, so the module carries their hash.
 set(digests "")

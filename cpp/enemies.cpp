@@ -5,8 +5,10 @@ namespace {
 
 constexpr std::array<Vec, 4> kPatrol{{{460, 120}, {750, 300}, {460, 480}, {170, 300}}};
 
-static_assert(std::ranges::all_of(
-                  kRoles, [](const auto& role) { return role.shot.life < role.reload + role.wind_up; }),
+static_assert(std::ranges::all_of(kRoles,
+                                  [](const auto& role) {
+                                    return role.shot.life < role.reload + role.wind_up;
+                                  }),
               "An enemy has room for one shot in flight.");
 static_assert(std::ranges::all_of(kRoles,
                                   [](const auto& role) {
@@ -37,12 +39,13 @@ Enemy::Enemy(int role_index, int tactic_index, Vec start)
       loaded_at_(rules->first_ready) {}
 
 void Enemy::act(int step, const Target& player, const World& world) {
-  const bool sees = world.walls.clear(position, player.position);
-  if (sees) {
-    saw_player = true;
-    last_seen_ = player.position;
+  if (saw_player && step < loaded_at_ && step < replans_at_) {
+    glances_[glance_count_].from = position;
+    glances_[glance_count_++].at = player.position;
+    return walk(world);
   }
-  if (step >= replans_at_) choose_goal(step, sees, player);
+  const bool sees = look(player, world);
+  if (step >= replans_at_) choose_goal(step, sees, player, world);
 
   if (wind_up_left > 0) {
     wind_up(step, sees, player, world);
@@ -54,9 +57,29 @@ void Enemy::act(int step, const Target& player, const World& world) {
   }
 }
 
-void Enemy::choose_goal(int step, bool sees, const Target& player) {
+bool Enemy::look(const Target& player, const World& world) {
+  if (!world.walls.clear(position, player.position)) return false;
+  saw_player = true;
+  last_seen_ = player.position;
+  glance_count_ = 0;
+  return true;
+}
+
+// Where it last saw the player.
+Vec Enemy::recall(const World& world) {
+  while (glance_count_ > 0) {
+    const Glance& glance = glances_[--glance_count_];
+    if (world.walls.clear(glance.from, glance.at)) {
+      last_seen_ = glance.at;
+      glance_count_ = 0;
+    }
+  }
+  return last_seen_;
+}
+
+void Enemy::choose_goal(int step, bool sees, const Target& player, const World& world) {
   const Vec goal = sees         ? tactical_goal(*tactic, position, player)
-                   : saw_player ? last_seen_
+                   : saw_player ? recall(world)
                                 : kPatrol[(role + step / kEnemy.patrol_period) % kPatrol.size()];
   route_.goal = inside_edges(goal, kEnemy.goal_margin);
   routed_ = false;
@@ -85,14 +108,17 @@ void Enemy::walk(const World& world) {
   if (!routed_) {
     route_ = world.router.plan(position, route_.goal);
     routed_ = true;
+    on_course_ = false;
   }
   if (within(position, route_.goal, kEnemy.stops_within)) return;
   auto& [next, after] = route_.waypoints;
   if (within(position, next, stride_length_)) {
     next = after;
     after = route_.goal;
+    on_course_ = false;
   }
-  position = world.for_enemies.slide(position, heading(position, next) * stride_length_);
+  if (!on_course_) stride_ = heading(position, next) * stride_length_;
+  on_course_ = mover_.move(world.for_enemies, position, stride_);
 }
 
 }  // namespace arena

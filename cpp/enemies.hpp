@@ -35,7 +35,9 @@ struct Enemy {
   Shot shot;                // A shot is gone before the next is fired.
 
  private:
-  void choose_goal(int step, bool sees, const Target& player);
+  bool look(const Target& player, const World& world);
+  [[nodiscard]] Vec recall(const World& world);
+  void choose_goal(int step, bool sees, const Target& player, const World& world);
   void take_aim(const Target& player);
   void wind_up(int step, bool sees, const Target& player, const World& world);
   void walk(const World& world);
@@ -44,6 +46,17 @@ struct Enemy {
   int loaded_at_ = 0;
   int replans_at_ = 0;
   Vec last_seen_;
+  // While it reloads, sight matters only if the next replan finds the player hidden. So those steps
+  // are noted here, oldest first, and checked only then.
+  struct Glance {
+    Vec from;
+    Vec at;
+  };
+  std::array<Glance, kEnemy.replan_period> glances_;
+  int glance_count_ = 0;
+  Mover mover_;
+  Vec stride_;
+  bool on_course_ = false;  // Whether `stride_` still points at the next waypoint.
   Route route_;
   bool routed_ = false;  // A route is found only once the enemy is free to walk it.
 };

@@ -34,7 +34,8 @@ void Fight::move_player_shots() {
 
 void Fight::hit_an_enemy(Shot& shot) {
   for (Enemy& enemy : std::span(enemies_).first(enemy_count_)) {
-    if (!enemy.alive() || !within(shot.position, enemy.position, kPlayer.shot.hits_within)) continue;
+    if (!enemy.alive() || !within(shot.position, enemy.position, kPlayer.shot.hits_within))
+      continue;
     enemy.health = std::max(0, enemy.health - kPlayer.shot.damage);
     if (!enemy.alive()) ++killed_;
     shot.life = 0;
@@ -60,7 +61,7 @@ Outcome Fight::outcome() const {
               static_cast<std::int16_t>(std::ranges::count(enemies(), true, &Enemy::saw_player))};
 }
 
-Outcome play(const Setup& setup) {
+[[gnu::flatten]] Outcome play(const Setup& setup) {
   Fight fight(setup);
   while (!fight.over()) fight.step();
   return fight.outcome();

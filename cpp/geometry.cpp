@@ -13,9 +13,10 @@ double taylor(double square) {
     for (int k = 1; k < 8; ++k) terms[k] = -terms[k - 1] / ((first + 2 * k - 1) * (first + 2 * k));
     return terms;
   }();
-  double sum = coefficients[7];
-  for (int k = 6; k >= 0; --k) sum = sum * square + coefficients[k];
-  return sum;
+  // Estrin's scheme: the pairs do not wait for one another.
+  const auto pair = [square](int k) { return coefficients[k] + coefficients[k + 1] * square; };
+  const double fourth = square * square;
+  return pair(0) + pair(2) * fourth + (pair(4) + pair(6) * fourth) * (fourth * fourth);
 }
 
 // The times between which a point that moves along one axis is between two bounds.
@@ -49,7 +50,19 @@ Vec unit_at(double angle) {
 
 Obstacles::Obstacles(std::span<const Box> walls, double margin)
     : count_(walls.size()), margin_(margin) {
-  for (std::size_t i = 0; i < count_; ++i) boxes_[i] = walls[i].grown(margin);
+  for (std::size_t i = 0; i < count_; ++i) {
+    const Box box = boxes_[i] = walls[i].grown(margin);
+    FourBoxes& four = fours_[i / 4];
+    const std::size_t lane = i % 4;
+    four.left[lane] = box.left;
+    four.top[lane] = box.top;
+    four.right[lane] = box.right;
+    four.bottom[lane] = box.bottom;
+    four.centre_x[lane] = (box.left + box.right) / 2;
+    four.centre_y[lane] = (box.top + box.bottom) / 2;
+    four.half_width[lane] = (box.right - box.left) / 2;
+    four.half_height[lane] = (box.bottom - box.top) / 2;
+  }
 }
 
 Vec Obstacles::stopped_by(const Box& box, Vec from, Vec to) {
@@ -58,6 +71,32 @@ Vec Obstacles::stopped_by(const Box& box, Vec from, Vec to) {
   if (from.y > box.top && from.y < box.bottom) return {x, to.y};
   if (from.x > box.left && from.x < box.right) return {to.x, y};
   return nearer_exit(to, x, y);
+}
+
+Vec Obstacles::slide(Vec from, Vec stride) const {
+  const Vec to = inside_edges(from + stride, margin_);
+  const Box* box = containing(to);
+  return box ? stopped_by(*box, from, to) : to;
+}
+
+Box Obstacles::room_around(Vec point) const {
+  Box room = Box{0, 0, kWidth, kHeight}.grown(-margin_);
+  for (const Box& box : boxes()) {
+    if (!room.overlaps(box)) continue;
+    const double across = std::max(box.left - point.x, point.x - box.right);
+    const double down = std::max(box.top - point.y, point.y - box.bottom);
+    // Cutting on the axis with the wider gap leaves the point the most room.
+    if (across >= down && point.x <= box.left) {
+      room.right = box.left;
+    } else if (across >= down) {
+      room.left = box.right;
+    } else if (point.y <= box.top) {
+      room.bottom = box.top;
+    } else {
+      room.top = box.bottom;
+    }
+  }
+  return room;
 }
 
 Vec Obstacles::nearest_free(Vec point) const {

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <span>
 
+#include "lanes.hpp"
 #include "rules.hpp"
 
 #if defined(__FAST_MATH__) || FLT_EVAL_METHOD != 0
@@ -85,23 +86,33 @@ class Obstacles {
     return nullptr;
   }
 
-  // Whether a segment meets no box. Running along a side does not count as meeting it.
+  // Whether a segment meets no box. Running along a side or ending on one does not count.
+  // The hottest question in a fight, so it is put to four boxes at once, without branches, in
+  // single precision, which is good to a thousandth of a pixel.
   [[nodiscard]] bool clear(Vec from, Vec to) const {
-    const Box bounds{std::min(from.x, to.x), std::min(from.y, to.y), std::max(from.x, to.x),
-                     std::max(from.y, to.y)};
-    for (const Box& box : boxes()) {
-      if (box.overlaps(bounds) && line_meets(box, from, to)) return false;
-    }
-    return true;
+    const Lanes from_x = in_all_lanes(from.x), from_y = in_all_lanes(from.y);
+    const Lanes to_x = in_all_lanes(to.x), to_y = in_all_lanes(to.y);
+    const auto meets = [&](const FourBoxes& four) {
+      // The separating-axis test: on x, on y, and on the segment's normal.
+      const auto across = ((from_x > four.left) | (to_x > four.left)) &
+                          ((from_x < four.right) | (to_x < four.right));
+      const auto down = ((from_y > four.top) | (to_y > four.top)) &
+                        ((from_y < four.bottom) | (to_y < four.bottom));
+      const Lanes along_x = to_x - from_x, along_y = to_y - from_y;
+      const Lanes offset = along_x * (four.centre_y - from_y) - along_y * (four.centre_x - from_x);
+      const Lanes reach =
+          magnitude(along_x) * four.half_height + magnitude(along_y) * four.half_width;
+      return any(across & down & (magnitude(offset) <= reach));
+    };
+    return !meets(fours_[0]) && (count_ <= 4 || !meets(fours_[1]));
   }
 
   // Where a body whose radius is the margin ends a stride. It loses the part that points into a
   // wall or an edge. The stride must be too short to cross a box.
-  [[nodiscard]] Vec slide(Vec from, Vec stride) const {
-    const Vec to = inside_edges(from + stride, margin_);
-    const Box* box = containing(to);
-    return box ? stopped_by(*box, from, to) : to;
-  }
+  [[nodiscard]] Vec slide(Vec from, Vec stride) const;
+
+  // A large rectangle, with a free point in it or on its side, where nothing stops a body.
+  [[nodiscard]] Box room_around(Vec point) const;
 
   // The nearest point where a body whose radius is the margin can stand.
   [[nodiscard]] Vec nearest_free(Vec point) const;
@@ -110,19 +121,38 @@ class Obstacles {
   [[nodiscard]] double free_flight(Vec from, Vec velocity, double limit) const;
 
  private:
-  // The separating-axis test along the line's normal, with every length doubled.
-  [[nodiscard]] static bool line_meets(const Box& box, Vec from, Vec to) {
-    const Vec along = to - from;
-    const Vec centre = Vec{box.left + box.right, box.top + box.bottom} - (from + to);
-    return std::abs(along.x * centre.y - along.y * centre.x) <=
-           std::abs(along.x) * (box.bottom - box.top) + std::abs(along.y) * (box.right - box.left);
-  }
+  struct FourBoxes {
+    Lanes left, top, right, bottom;
+    Lanes centre_x, centre_y, half_width, half_height;
+  };
 
   [[nodiscard]] static Vec stopped_by(const Box& box, Vec from, Vec to);
 
   std::array<Box, kMaxWalls> boxes_{};
+  std::array<FourBoxes, 2> fours_{};  // Spare lanes hold the corner (0, 0), which stops nothing.
+  static_assert(kMaxWalls == 8);
   std::size_t count_;
   double margin_;
+};
+
+// `Obstacles::slide` for one body among one set of obstacles, which it asks only on leaving a room.
+class Mover {
+ public:
+  // Returns whether the body took the whole stride.
+  bool move(const Obstacles& obstacles, Vec& position, Vec stride) {
+    const Vec unhindered = position + stride;
+    if (room_.contains(unhindered)) [[likely]] {
+      position = unhindered;
+      return true;
+    }
+    position = obstacles.slide(position, stride);
+    if (position != unhindered) return false;
+    room_ = obstacles.room_around(position);
+    return true;
+  }
+
+ private:
+  Box room_{};
 };
 
 }  // namespace arena

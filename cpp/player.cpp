@@ -121,8 +121,9 @@ void Player::act(int step, const Setup& setup, std::span<const Enemy> enemies, c
     obeys_at_ += setup.cadence;
   }
   dashing = step < dash_ends_at_;
-  const Vec to = world.for_player.slide(body.position, dashing ? dash_stride_ : walk_stride_);
-  body = {to, to - body.position};
+  const Vec from = body.position;
+  mover_.move(world.for_player, body.position, dashing ? dash_stride_ : walk_stride_);
+  body.stride = body.position - from;
 }
 
 void Player::obey(int step, const Setup& setup, const World& world) {

@@ -45,6 +45,7 @@ struct Player {
   int obeyed_ = 0;
   int looks_at_ = 0;
   int obeys_at_;
+  Mover mover_;
   Vec walk_stride_;
   Vec dash_stride_;
   int dash_ends_at_ = 0;

@@ -11,11 +11,16 @@ static_assert(kRows < kStride && kColumns * kStride < kWords * 64);
 
 constexpr std::array kMoves{kStride, -kStride, 1, -1};
 
-bool has(const Cells& cells, int cell) { return cell >= 0 && (cells[cell >> 6] >> (cell & 63)) & 1; }
+unsigned word_of(unsigned cell) { return cell / kStride % kWords; }
+unsigned bit_of(unsigned cell) { return cell / kStride / kWords * kStride + cell % kStride; }
+
+bool has(const Cells& cells, int cell) {
+  return cell >= 0 && (cells[word_of(cell)] >> bit_of(cell) & 1);
+}
 
 // Rows `first` to `last` of a column, as bits of that column's word.
 std::uint64_t column_bits(int column, int first, int last) {
-  return ((std::uint64_t{2} << last) - (std::uint64_t{1} << first)) << (column % 4 * kStride);
+  return ((std::uint64_t{2} << last) - (std::uint64_t{1} << first)) << bit_of(column * kStride);
 }
 
 Vec centre_of(int cell) {
@@ -26,16 +31,14 @@ Vec centre_of(int cell) {
 int first_cell_from(double low) { return (static_cast<int>(low) + kCellSize / 2 - 1) / kCellSize; }
 int last_cell_to(double high) { return (static_cast<int>(high) - kCellSize / 2) / kCellSize; }
 
-// The cells, and their free neighbours.
+// The free neighbours of some cells.
 Cells spread(const Cells& cells, const Cells& free) {
   Cells wider;
 #pragma GCC unroll 6
   for (int i = 0; i < kWords; ++i) {
-    std::uint64_t word = cells[i];
-    word |= word << 1 | word >> 1 | word << kStride | word >> kStride;
-    if (i > 0) word |= cells[i - 1] >> (64 - kStride);
-    if (i + 1 < kWords) word |= cells[i + 1] << (64 - kStride);
-    wider[i] = word & free[i];
+    const std::uint64_t left = i > 0 ? cells[i - 1] : cells.back() << kStride;
+    const std::uint64_t right = i + 1 < kWords ? cells[i + 1] : cells.front() >> kStride;
+    wider[i] = (cells[i] << 1 | cells[i] >> 1 | left | right) & free[i];
   }
   return wider;
 }
@@ -49,19 +52,20 @@ int move_into(const Cells& nearer, int cell) {
 
 Router::Router(std::span<const Box> walls) : obstacles_(walls, kClearance) {
   for (int column = 0; column < kColumns; ++column) {
-    free_[column / 4] |= column_bits(column, 0, kRows - 1);
+    free_[column % kWords] |= column_bits(column, 0, kRows - 1);
   }
   // A centre on a box's very side is not free: a walker sliding toward it would never get there.
   for (const Box& box : obstacles_.boxes()) {
     for (int column = first_cell_from(box.left); column <= last_cell_to(box.right); ++column) {
-      free_[column / 4] &= ~column_bits(column, first_cell_from(box.top), last_cell_to(box.bottom));
+      free_[column % kWords] &=
+          ~column_bits(column, first_cell_from(box.top), last_cell_to(box.bottom));
     }
   }
 }
 
 int Router::nearest_cell(Vec point) const {
-  const int own = static_cast<int>(point.x / kCellSize) * kStride +
-                  static_cast<int>(point.y / kCellSize);
+  const int own =
+      static_cast<int>(point.x / kCellSize) * kStride + static_cast<int>(point.y / kCellSize);
   if (has(free_, own)) return own;
   // Nobody stands deep in a box, and a ring of free cells surrounds each, so a neighbour is free.
   int nearest = own;
@@ -80,16 +84,21 @@ int Router::nearest_cell(Vec point) const {
 }
 
 Route Router::plan(Vec from, Vec goal) const {
-  goal = obstacles_.nearest_free(goal);
+  goal = inside_edges(goal, kClearance);
+  bool straight = obstacles_.clear(from, goal);
+  if (!straight && obstacles_.containing(goal)) {
+    goal = obstacles_.nearest_free(goal);
+    straight = obstacles_.clear(from, goal);
+  }
   Route route{goal, {goal, goal}};
-  if (obstacles_.clear(from, goal)) return route;
+  if (straight) return route;
 
   const int start = nearest_cell(from);
   const int end = nearest_cell(goal);
-  // Breadth first from the goal: reached[n % 4] holds the cells within n moves of it.
+  // Breadth first from the goal: reached[n % 4] holds the cells where a walk of n moves can end.
   std::array<Cells, 4> reached;
   reached[0] = {};
-  reached[0][end >> 6] = std::uint64_t{1} << (end & 63);
+  reached[0][word_of(end)] = std::uint64_t{1} << bit_of(end);
   unsigned moves = 0;
   for (; !has(reached[moves % 4], start); ++moves) {
     reached[(moves + 1) % 4] = spread(reached[moves % 4], free_);

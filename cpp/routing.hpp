@@ -13,7 +13,8 @@ struct Route {
   std::array<Vec, 2> waypoints;  // The next cell centres; the goal stands in once they run out.
 };
 
-// One bit a cell: four columns a word, 16 bits a column. The spare row and column stay clear.
+// One bit a cell. Column c is the 16-bit lane c / 6 of word c % 6, so that neighbouring columns
+// line up in neighbouring words. The spare row and column stay clear.
 using Cells = std::array<std::uint64_t, 6>;
 
 // The walls must pass `check`, which keeps all free cells connected.

@@ -23,16 +23,16 @@ struct Setup {
   double fire_interval;  // Seconds.
   double turn_period;    // Seconds.
   double orbit_radius;
-  double start_angle;                   // Radians.
-  std::uint64_t noise_key;              // The stream of hesitations and aim errors.
-  std::int16_t walls[kMaxWalls][4];     // x, y, width, height.
-  std::int16_t starts[kBodyCount][2];   // x, y.
+  double start_angle;                  // Radians.
+  std::uint64_t noise_key;             // The stream of hesitations and aim errors.
+  std::int16_t walls[kMaxWalls][4];    // x, y, width, height.
+  std::int16_t starts[kBodyCount][2];  // x, y.
   std::int8_t wall_count;
-  std::int8_t family;                   // An index into kFamilies.
-  std::int8_t direction;                // 1 or -1.
-  std::int8_t delay;                    // Steps from seeing to acting.
-  std::int8_t cadence;                  // Steps between decisions.
-  std::int8_t tactics[kRoleCount];      // An index into each role's tactics, or kAbsent.
+  std::int8_t family;               // An index into kFamilies.
+  std::int8_t direction;            // 1 or -1.
+  std::int8_t delay;                // Steps from seeing to acting.
+  std::int8_t cadence;              // Steps between decisions.
+  std::int8_t tactics[kRoleCount];  // An index into each role's tactics, or kAbsent.
 
   [[nodiscard]] Vec start(int body) const {
     return {static_cast<double>(starts[body][0]), static_cast<double>(starts[body][1])};
