@@ -94,9 +94,9 @@ class Phase(Section):
     rounds: Annotated[int, Field(ge=1, lt=2**31)]
     arms: Labels
     frozen: bool = False
-    situations: Annotated[list[Label], BeforeValidator(_as_list)] = []
-    mixture: dict[Label, Shares] = {}
-    at_rounds: Annotated[list[Whole], Field(min_length=1)] = [1]
+    situations: Annotated[list[Label], BeforeValidator(_as_list)] = Field(default=[])
+    mixture: dict[Label, Shares] = Field(default={})
+    at_rounds: Annotated[list[Whole], Field(min_length=1)] = Field(default=[1])
     period: Annotated[int, Field(ge=1, lt=2**31)] | None = None
     reward_noise: Annotated[float, Field(ge=0)] = 0
     candidates: Annotated[list[Whole], Field(min_length=2, max_length=2)] | None = None
@@ -125,13 +125,13 @@ class Simulation(Section):
     """Everything that `tacstats simulate` plays."""
 
     seeds: Annotated[Seeds, Field(min_length=1)]
-    development_seeds: Seeds = []
-    preselected: Whole | None = Field(None, alias="preselected_seed")
-    unfiltered: list[Label] = []  # Groups that admission does not apply to.
-    groups: dict[Label, Group] = {}
-    policies: dict[Label, PolicyChoice] = {}
-    arms: dict[Label, Arm] = {}
-    phases: dict[Label, Phase] = {}
+    development_seeds: Seeds = Field(default=[])
+    preselected: Whole | None = Field(default=None, alias="preselected_seed")
+    unfiltered: list[Label] = Field(default=[])  # Groups that admission does not apply to.
+    groups: dict[Label, Group] = Field(default={})
+    policies: dict[Label, PolicyChoice] = Field(default={})
+    arms: dict[Label, Arm] = Field(default={})
+    phases: dict[Label, Phase] = Field(default={})
 
     @property
     def seed_list(self) -> list[int]:

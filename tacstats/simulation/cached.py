@@ -68,10 +68,10 @@ def _numbers(column: str, labels: Sequence[str], limit: int) -> Integers:
     return np.array([int(label) for label in labels], np.int64)
 
 
-def _positions(column: str, wanted: Sequence[str], present: list[str]) -> list[int]:
+def _positions(column: str, wanted: Sequence[str], present: list[str]) -> Integers:
     if lacking := [label for label in wanted if label not in present]:
         raise InputError(
             f"there are no rows for the {column} {listing(lacking)}, only for {listing(present)}. "
             "Give --tables an action table made for this group."
         )
-    return [present.index(label) for label in wanted]
+    return np.array([present.index(label) for label in wanted])

@@ -1,7 +1,9 @@
 """Finished batches, kept in the staging folder so that an interrupted run can resume."""
 
+import io
 import shutil
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 import numpy as np
@@ -10,32 +12,36 @@ from tacstats.simulation.columns import Tables
 
 
 class Checkpoints:
-    """The batches of one run. `identity` is a hash of all that their contents depend on."""
+    """The batches of one run. `identity` is a hash of all that their contents depend on.
+
+    All else in `stage` is removed: it is half written, or belongs to another run.
+    """
 
     def __init__(self, stage: Path, identity: str) -> None:
         self._folder = stage / f".batches-{identity}"
-        for entry in stage.iterdir():
-            if entry.is_dir() and entry != self._folder:
+        for entry in set(stage.iterdir()) - {self._folder}:
+            if entry.is_dir():
                 shutil.rmtree(entry)
-            elif entry != self._folder:
+            else:
                 entry.unlink()
         self._folder.mkdir(exist_ok=True)
 
     def save(self, name: str, tables: Tables) -> None:
-        """Keep a batch."""
-        arrays = {
-            f"{table}/{column}": values
-            for table, columns in tables.items()
-            for column, values in columns.items()
-        }
-        partial = self._folder / "partial.npz"
-        np.savez(partial, **arrays)  # type: ignore[arg-type]
+        """Keep a batch, as an .npz archive in an LZ4 stream."""
+        import pyarrow as pa
+
+        partial = self._folder / "partial"
+        with pa.output_stream(partial, compression="lz4") as stream, ZipFile(stream, "w") as kept:
+            for table, columns in tables.items():
+                for column, values in columns.items():
+                    with kept.open(f"{table}/{column}.npy", "w", force_zip64=True) as member:
+                        np.save(member, values, allow_pickle=False)
         partial.replace(self._path(name))
 
     def load(self, name: str) -> Tables:
         """A batch that is kept."""
         tables: Tables = {}
-        with np.load(self._path(name), allow_pickle=False) as arrays:
+        with np.load(self._unpacked(name), allow_pickle=False) as arrays:
             for key in arrays.files:
                 table, column = key.split("/")
                 tables.setdefault(table, {})[column] = arrays[key]
@@ -43,15 +49,23 @@ class Checkpoints:
 
     def has(self, name: str) -> bool:
         """Whether a batch is kept whole. Its checksums show one that a power cut damaged."""
+        if not self._path(name).exists():
+            return False
         try:
-            with ZipFile(self._path(name)) as archive:
+            with ZipFile(self._unpacked(name)) as archive:
                 return archive.testzip() is None
-        except (FileNotFoundError, BadZipFile, EOFError):
+        except (OSError, ValueError, EOFError, BadZipFile):
             return False
 
     def discard(self) -> None:
         """Remove all batches."""
         shutil.rmtree(self._folder)
 
+    def _unpacked(self, name: str) -> Any:
+        import pyarrow as pa
+
+        with pa.input_stream(self._path(name), compression="lz4") as stream:
+            return io.BytesIO(stream.read())
+
     def _path(self, name: str) -> Path:
-        return self._folder / f"{name}.npz"
+        return self._folder / f"{name}.npz.lz4"

@@ -39,8 +39,8 @@ def write_tables(plan: Plan, folder: Path, batches: Iterable[Tables]) -> None:
 
 def write_no_fights(plan: Plan, folder: Path) -> None:
     """Write the tables of a study in which no candidate was admitted."""
-    keys = {name: np.empty(0, np.int32) for name in ("group", "seed", "phase", "arm")}
-    fights = {**keys, "round": np.empty(0, np.int32), OUTCOME: np.empty(0)}
+    keys: Columns = {name: np.empty(0, np.int32) for name in ("group", "seed", "phase", "arm")}
+    fights: Columns = {**keys, "round": np.empty(0, np.int32), OUTCOME: np.empty(0)}
     write_tables(plan, folder, [{"fights": fights, "snapshots": keys}])
 
 

@@ -136,8 +136,9 @@ def explore(weights: NDArray[Any], share: float) -> Floats:
     >>> explore(np.array([[2.0, 0.0]]), 0.5)
     array([[0.75, 0.25]])
     """
-    mixed: Floats = (1 - share) * (weights / across_actions(np.add, weights))
-    return mixed + share / weights.shape[1]
+    scaled = weights / across_actions(np.add, weights)
+    mixed: Floats = (1 - share) * scaled + share / weights.shape[1]
+    return mixed
 
 
 def upper_confidence(total: Floats, count: NDArray[Any], *, bonus: float, share: float) -> Floats:

@@ -26,7 +26,7 @@ def situation_weights(phase: Phase, situations: list[str]) -> Floats:
     """
     if phase.situations:
         cycle = [situations.index(name) for name in phase.situations]
-        return np.eye(len(situations))[np.resize(cycle, phase.rounds)]
+        return np.eye(len(situations)).take(np.resize(cycle, phase.rounds), axis=0)
     rounds = np.arange(phase.rounds) % (phase.period or phase.rounds) + 1
     never = [0.0] * len(phase.at_rounds)
     shares = [phase.mixture.get(name, never) for name in situations]
@@ -92,10 +92,15 @@ class Schedule:
         tables = damage[self.row.T if self._phase.candidates else self.row[:1].T]
         tolerance = RELATIVE_TOLERANCE * np.abs(tables).max(axis=(1, 2, 3))[:, None, None]
         before = self._parent.lead[0] if self._parent else None
-        values = mixture_values(tables, self.weights[None])
-        best, changed = leaders(values, tolerance=tolerance, before=before)
-        changed[:, 0] &= before is not None
-        return best[:, -1], changed.T
+        # A round just like the one before it cannot change the lead.
+        differs = np.diff(self.weights, axis=0, prepend=np.nan).any(axis=1)
+        differs |= bool(self._phase.candidates)
+        values = mixture_values(tables, self.weights[None, differs])
+        best, changes = leaders(values, tolerance=tolerance, before=before)
+        changed = np.zeros(self.row.shape, bool)
+        changed[differs] = changes.T
+        changed[0] &= before is not None
+        return best[:, -1], changed
 
     def _numbers(self, stream: str, counter: Integers) -> Floats:
         return uniform(keys(stream, self._cohort.name, self._cohort.seeds, self._label), counter)
@@ -110,4 +115,5 @@ class Schedule:
         order = np.argsort(numbers, axis=0, kind="stable")
         index = cohort.candidates.candidate
         starts = np.flatnonzero(index == first)
-        return starts + order[self._rounds[:, 0] % len(order)]
+        rows: Integers = starts + order[self._rounds[:, 0] % len(order)]
+        return rows

@@ -1,5 +1,6 @@
 """The first stage of a study: every candidate's action table, and the candidate of each case."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -76,9 +77,10 @@ def candidates_in(plan: Plan, name: str, table: Columns) -> Candidates:
     return Candidates(*keys, *(table[column][rows] for column in OUTCOMES))
 
 
-def label_codes(plan: Plan, column: str, labels: Any) -> Integers:
+def label_codes(plan: Plan, column: str, labels: Iterable[str]) -> Integers:
     """The plan's codes for a sequence of labels."""
-    return np.array([plan.labels[column][label] for label in labels], np.int32)
+    codes = plan.labels[column]
+    return np.array([codes[label] for label in labels], np.min_scalar_type(-len(codes)))
 
 
 def _table_rows(plan: Plan, name: str, candidates: Candidates) -> Columns:
@@ -93,13 +95,23 @@ def _table_rows(plan: Plan, name: str, candidates: Candidates) -> Columns:
     }
 
 
+def _compared(situations: list[str]) -> list[int]:
+    """The two situations that admission reads: the first, in the order that `analyze` uses."""
+    if len(situations) == 2:
+        return [0, 1]
+    from tacstats.evidence.vocabulary import natural_order  # It loads the table readers.
+
+    return [situations.index(name) for name in sorted(situations, key=natural_order)[:2]]
+
+
 def _selection_rows(plan: Plan, name: str, candidates: Candidates) -> Columns:
     qualified = np.ones(len(candidates.seed), bool)
     if rule := plan.admission_of(name):
+        pair = _compared(situation_names(plan.groups[name]))
         qualified = qualifies(
-            candidates.damage[:, :2],
-            candidates.reward[:, :2],
-            candidates.observed[:, :2],
+            candidates.damage[:, pair],
+            candidates.reward[:, pair],
+            candidates.observed[:, pair],
             outcome_gap=rule.outcome_gap,
             reward_gap=rule.reward_gap,
             goal=plan.goal,

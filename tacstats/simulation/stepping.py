@@ -50,7 +50,7 @@ class Player:
         record |= {"action": np.empty(shape, np.int8), "alarm_direction": np.zeros(shape, np.int8)}
         chances = [np.empty((*shape, policy.actions)) for policy in self.policies]
         script.context.flags.writeable = False
-        for now, resetting in enumerate(script.reset.any(axis=1).tolist()):
+        for now, resetting in enumerate(np.count_nonzero(script.reset, axis=1).tolist()):
             context, choices = script.context[now], []
             action = np.zeros(shape[1], np.intp)
             for role, policy in enumerate(self.policies):

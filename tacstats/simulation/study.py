@@ -28,7 +28,7 @@ from tacstats.simulation.workers import Arguments, Workers, fingerprint, open_wo
 MOST_FIGHTS = 2_000_000_000
 MOST_FIGHTS_PER_SEED = 10_000_000  # A seed is never split, so this bounds memory.
 # Rows in a batch: a second or two of play, or enough cached ones to hide the cost of a round.
-PLAYED_BATCH, CACHED_BATCH = 50_000, 500_000
+PLAYED_BATCH, CACHED_BATCH = 50_000, 1_000_000
 
 Meter = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 

@@ -54,8 +54,9 @@ class Detector(Reference):
         seen = np.flatnonzero(feedback.observed)
         cells = self.chosen_cells(feedback)[seen]
         buffers = memory["recent"].reshape(-1, rule.window)
+        recent = buffers.take(cells, axis=0)
         # Shifting the flattened rows moves each left by one; their last places are then refilled.
-        recent = np.roll(buffers.take(cells, axis=0), -1)
+        recent.ravel()[:-1] = recent.ravel()[1:]
         recent[:, -1] = feedback.reward[seen]
         buffers[cells] = recent
         held = np.minimum(memory["held"].take(cells) + 1, rule.window)
