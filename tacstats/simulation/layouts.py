@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tacstats.simulation import _core, streams
 
 _SHIFT = 18
-_STARTS = np.array([(460, 300), (105, 300), (815, 475), (790, 105)])
+_STARTS: NDArray[np.int64] = np.array([(460, 300), (105, 300), (815, 475), (790, 105)])
 _AUTHORED = np.array(  # Sparse, then dense: x, y, width, height.
     [
         [(310, 85, 35, 120), (575, 395, 35, 120), (0, 0, 0, 0), (0, 0, 0, 0)],
@@ -44,7 +44,7 @@ def draw_starts(worlds: NDArray[np.uint64]) -> NDArray[np.int64]:
     >>> draw_starts(streams.keys("world", [1, 2, 3])).shape
     (3, 4, 2)
     """
-    return _STARTS + _shifts(streams.keys(worlds, "starts"), len(_STARTS))
+    return _shifts(streams.keys(worlds, "starts"), len(_STARTS)) + _STARTS
 
 
 def draw_walls(

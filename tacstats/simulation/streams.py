@@ -76,7 +76,7 @@ def _words(part: str | ArrayLike) -> NDArray[np.uint64]:
     values = np.asarray(part)
     if values.size and values.dtype.kind not in "iu":
         raise TypeError(f"Streams take strings and 64-bit integers, not {values.dtype} values.")
-    return values.astype(np.uint64, copy=False)
+    return np.asarray(values, np.uint64)
 
 
 def _mix(z: NDArray[np.uint64]) -> NDArray[np.uint64]:
