@@ -82,4 +82,4 @@ def _words(part: str | ArrayLike) -> NDArray[np.uint64]:
 def _mix(z: NDArray[np.uint64]) -> NDArray[np.uint64]:
     z = (z ^ z >> 30) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ z >> 27) * np.uint64(0x94D049BB133111EB)
-    return z ^ z >> 31
+    return np.asarray(z ^ z >> 31)
