@@ -98,7 +98,7 @@ class Phase(Section):
     mixture: dict[Label, Shares] = Field(default={})
     at_rounds: Annotated[list[Whole], Field(min_length=1)] = Field(default=[1])
     period: Annotated[int, Field(ge=1, lt=2**31)] | None = None
-    reward_noise: Annotated[float, Field(ge=0)] = 0
+    reward_noise: Annotated[float, Field(ge=0, le=1000)] = 0
     candidates: Annotated[list[Whole], Field(min_length=2, max_length=2)] | None = None
 
     @model_validator(mode="after")

@@ -47,9 +47,7 @@ def _candidates(table: ActionTables, plan: Plan, name: str) -> Candidates:
     rewards = table.rewards[cells]
     if (np.abs(rewards) > 1).any():
         raise InputError("rewards must lie from -1 to 1, as the arena's do. Rescale them.")
-    for first, last in {tuple(r.phase.candidates or ()) for r in plan.runs if r.group == name} - {
-        ()
-    }:
+    for first, last in plan.ranges[name].values():
         within = (candidate >= first) & (candidate <= last)
         if within.sum() < (last - first + 1) * len(table.seeds):
             raise InputError(

@@ -5,6 +5,7 @@ import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from tacstats.errors import InputError, listing
@@ -82,7 +83,26 @@ class Plan:
         """The populations, by name."""
         return self.simulation.groups
 
-    @property
+    @cached_property
+    def most_actions(self) -> int:
+        """The most actions that any group has."""
+        return max(len(action_names(group)) for group in self.groups.values())
+
+    @cached_property
+    def most_situations(self) -> int:
+        """The most situations that any group has."""
+        return max(len(group.situations) for group in self.groups.values())
+
+    @cached_property
+    def ranges(self) -> dict[str, dict[str, list[int]]]:
+        """The first and last candidate of each phase that plays a range, by group and phase key."""
+        found: dict[str, dict[str, list[int]]] = {group: {} for group in self.groups}
+        for run in self.runs:
+            if run.phase.candidates:
+                found[run.group][run.phase_key] = run.phase.candidates
+        return found
+
+    @cached_property
     def flags(self) -> list[str]:
         """The diagnostic columns that any policy reports."""
         return list(_codes(flag for run in self.runs for flag in run.flags))
@@ -239,16 +259,16 @@ def _check_branch(branch: list[Policy], parent: list[Policy], parent_name: str) 
 
 
 def _check_admission(plan: Plan) -> None:
+    playing = {run.group for run in plan.runs}
     for name, group in plan.groups.items():
-        runs = [run for run in plan.runs if run.group == name]
-        if not runs:
+        if name not in playing:
             raise InputError(f"[simulation.groups.{name}] plays in no phase. Remove it or add one.")
         if plan.admission_of(name) is None:
             continue
         mend = f'Add "{name}" to `unfiltered` in [simulation].'
         if len(group.situations) < 2:
             raise InputError(f"[admission] compares two situations, and {name} has one. {mend}")
-        if roaming := [run.phase_key for run in runs if run.phase.candidates]:
+        if roaming := list(plan.ranges[name]):
             raise InputError(
                 f"[simulation.phases.{roaming[0]}] plays a range of candidates, but [admission] "
                 f"selects one for {name}. {mend}"

@@ -71,7 +71,7 @@ def _fight_rows(plan: Plan, trials: list[Trial]) -> Columns:
         )
 
     cohort = trials[0].cohort
-    group, groups = plan.groups[cohort.name], plan.groups.values()
+    group = plan.groups[cohort.name]
     lengths = [trial.run.phase.rounds for trial in trials]
     weights = np.concatenate([trial.schedule.weights for trial in trials]).T
     situations = label_codes(plan, "situation", situation_names(group))
@@ -92,12 +92,9 @@ def _fight_rows(plan: Plan, trials: list[Trial]) -> Columns:
         **{flag: recorded(flag) for flag in plan.flags},
         **{
             f"w {index}": weights[index] if index < len(weights) else np.array(0.0)
-            for index in range(max(len(other.situations) for other in groups))
+            for index in range(plan.most_situations)
         },
-        **{
-            f"p {index}": recorded(f"p {index}", 0.0)
-            for index in range(max(len(action_names(other)) for other in groups))
-        },
+        **{f"p {index}": recorded(f"p {index}", 0.0) for index in range(plan.most_actions)},
     }
 
 

@@ -83,7 +83,8 @@ class Schedule:
         """The public terrain context: 1 when dense."""
         table = self._cohort.candidates
         fights = table_fights(self._plan, self._cohort.name, table.seed, table.candidate)
-        return np.asarray(terrain_context(fights.ravel()), np.intp).take(self.slot)
+        context: Integers = terrain_context(fights.ravel())[self.slot]
+        return context
 
     @cached_property
     def lead(self) -> tuple[Mask, Mask]:

@@ -64,7 +64,7 @@ def _cohort(plan: Plan, name: str, selected: Tables) -> Cohort:
     candidates = candidates_in(plan, name, selected["action_tables"])
     is_chosen = candidates.candidate == np.repeat(chosen, selection["candidates"][own])
     rows = np.flatnonzero(is_chosen)
-    if any(run.phase.candidates for run in plan.runs if run.group == name):
+    if plan.ranges[name]:
         return Cohort(name, seeds, candidates, rows)
     return Cohort(name, seeds, candidates.take(rows), np.arange(len(rows)))
 

@@ -1,6 +1,7 @@
 """Mapping a pure function over batches, on this machine or on a Dask cluster."""
 
 import hashlib
+import logging
 import os
 import pickle
 import warnings
@@ -174,6 +175,7 @@ class _Cluster:
 def _connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
+        from distributed.utils import silence_logging_cmgr
     except ImportError:
         raise InputError(
             "--scheduler needs Dask. Install it: pip install 'tacstats[dask]'."
@@ -185,7 +187,8 @@ def _connect(address: str) -> Iterator[Any]:
             f"--scheduler {address}: no Dask scheduler answers there ({error}). Start one with "
             "`dask scheduler`, and give the address that it prints."
         ) from None
-    with client:
+    # Dask would log a traceback for each fault that we report in one message.
+    with silence_logging_cmgr(logging.CRITICAL), client:
         try:
             client.wait_for_workers(1, timeout=PATIENCE)
         except TimeoutError:

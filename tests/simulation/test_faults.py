@@ -187,6 +187,6 @@ def test_a_cluster_gives_the_same_rows_and_refuses_other_simulators(protocol, ru
             worker("--preload", "from tacstats.simulation import arena; arena.SOURCE_HASH = 'x'")
             with pytest.raises(InputError, match="a worker has simulator"):
                 list(workers.map(max, [(1,)]))
-        with pytest.raises(InputError, match="a worker has simulator"):
-            simulate(source, tmp_path / "refused", scheduler=address)
+            with pytest.raises(InputError, match="a worker has simulator"):
+                simulate(source, tmp_path / "refused", scheduler=address)
         assert not (tmp_path / "refused").exists()

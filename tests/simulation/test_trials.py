@@ -216,6 +216,16 @@ def test_a_table_may_hold_some_groups_and_any_candidates(run, original, tmp_path
     assert (joined.damage == joined.damage_table).all()
 
 
+def test_a_table_may_give_each_group_its_own_seeds(run, cached_studies, tmp_path):
+    whole = cached_studies["forgetting"]
+    apart = (
+        "(group == 'solo-ranger' and seed < 31100) or (group == 'solo-flanker' and seed > 31500)"
+    )
+    whole["action_tables"].query(apart).to_parquet(tmp_path / "apart.parquet", index=False)
+    fights = run("forgetting", tables=tmp_path / "apart.parquet", batch_seeds=2)["fights"]
+    pd.testing.assert_frame_equal(fights, whole["fights"].query(apart).reset_index(drop=True))
+
+
 def test_a_study_that_admits_nothing_is_still_written(protocol, run):
     study = run(protocol({"outcome_gap = 12": "outcome_gap = 101"}))
     assert study["fights"].empty

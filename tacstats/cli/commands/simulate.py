@@ -1,5 +1,7 @@
 """`tacstats simulate`: play a protocol and write its study folder."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -49,6 +51,7 @@ def simulate(
     from tacstats.simulation import study
     from tacstats.simulation.kinds import parse_supplied
 
+    atexit.register(gc.freeze)  # Spares a last sweep of every module, which no thread can share.
     supplied = parse_supplied(policy or [])
     if supplied:
         sys.path.append(str(Path.cwd()))  # Last, so that no file here stands in for a library.
