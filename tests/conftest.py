@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -29,6 +30,24 @@ def original(repository):
     if not folder.is_dir():
         pytest.skip("the original studies' tables are not beside this checkout")
     return folder
+
+
+@pytest.fixture
+def make_study(tmp_path):
+    """Write a study from a protocol's text and frames (or lists of records)."""
+
+    def make(protocol, fights, tables=None, *, name="study", suffix="csv"):
+        folder = tmp_path / name
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "protocol.toml").write_text(protocol, encoding="utf-8")
+        for stem, rows in [("fights", fights), ("action_tables", tables)]:
+            if rows is not None:
+                getattr(pd.DataFrame(rows), f"to_{suffix}")(
+                    folder / f"{stem}.{suffix}", index=False
+                )
+        return folder
+
+    return make
 
 
 @pytest.fixture

@@ -64,7 +64,7 @@ def batch_selection(tables: TableBatch, fights: FightBatch | None, protocol: Pro
 
 
 class Selection:
-    """Every case's admission: `records` by group, a `table` by seed, and `warnings`."""
+    """Every case's admission: `records` by group, a `table` by seed, and warnings."""
 
     def __init__(self, keys: Keys, parts: Iterable[Columns], protocol: Protocol) -> None:
         self._keys = keys
@@ -73,7 +73,8 @@ class Selection:
         order = np.argsort(keys.case_group[rows["case"]], kind="stable")
         self._rows = {name: column[order] for name, column in rows.items()}
         self._group = keys.case_group[self._rows["case"]]
-        self.warnings: list[str] = []
+        self.unplayed: list[str] = []
+        self.strays: list[str] = []
         groups = protocol.admission_groups(keys.default_groups)
         self.records = [self._record(group) for group in groups]
         known = [record.group for record in self.records if record.reason is None]
@@ -108,14 +109,13 @@ class Selection:
             reason = f"No admission: {cause}."
             return AdmissionRecord(group, candidates, None, len(cases), None, [], reason)
         seeds = keys.case_seed[cases]
-        irregular = {
-            "has a qualifying candidate but no fights": chosen & (keys.fight_rows[cases] == 0),
-            "did not play its first qualifying candidate": rows["strays"] > 0,
-        }
-        for problem, faults in irregular.items():
+        for warnings, faults, problem in [
+            (self.unplayed, chosen & (keys.fight_rows[cases] == 0), "qualified but has no fights"),
+            (self.strays, rows["strays"] > 0, "did not play its first qualifying candidate"),
+        ]:
             if faults.any():
                 named = listing(keys.seeds.names(seeds[faults]))
-                self.warnings.append(f"In group {group!r}, seed {named} {problem}.")
+                warnings.append(f"In group {group!r}, seed {named} {problem}.")
         qualified, unselected = int(rows["qualified"].sum()), keys.seeds.names(seeds[~chosen])
         return AdmissionRecord(
             group, candidates, qualified, len(cases), int(chosen.sum()), unselected

@@ -68,9 +68,8 @@ def compare(
     Examples
     --------
     >>> import pandas as pd
-    >>> scores = pd.DataFrame(
-    ...     {"seed": [1, 2, 3, 4] * 2, "arm": [*"aaaabbbb"], "score": [7, 19, 32, 46, 10, 20, 30, 40]}
-    ... )
+    >>> scores = pd.DataFrame({"seed": [1, 2, 3, 4] * 2, "arm": ["a"] * 4 + ["b"] * 4})
+    >>> scores["score"] = [7, 19, 32, 46, 10, 20, 30, 40]
     >>> found = compare(scores, treatment="a", control="b", method="percentile")
     >>> found.contrasts[["n", "mean", "lower", "upper"]]
        n  mean  lower  upper

@@ -36,9 +36,8 @@ class Request:
 class Compared:
     """The results, and how the table was read."""
 
-    name: str
+    fights: KeyedTable
     analysis: Analysis
-    columns: dict[str, str | None]  # By role; None where the table has none.
 
     @cached_property
     def contrasts(self) -> list[dict[str, Any]]:
@@ -48,7 +47,7 @@ class Compared:
     @property
     def results(self) -> Results:
         """Everything, Bayesian contrasts and learning curves too."""
-        return self.analysis.results(About(self.name))
+        return self.analysis.results(About(self.fights.name))
 
 
 def compare_table(
@@ -90,6 +89,4 @@ def compare_table(
         raise InputError(
             f"{table.name} has nothing to pair: {cause}. Run both arms on the same seeds."
         )
-    roles = {role: fights.find(role) for role in ("seed", "arm", "group", "phase", "round")}
-    roles["outcome"] = fights.find(protocol.data.outcome)
-    return Compared(table.name, analysis, roles)
+    return Compared(fights, analysis)

@@ -65,7 +65,7 @@ def family_records(protocol: Protocol, groups: list[str]) -> list[FamilyRecord]:
     for name in dict.fromkeys(contrast.family for contrast in protocol.contrasts.values()):
         family, size = protocol.family(name), protocol.family_size(name, groups)
         resamples = resamples_used(family.method, family.level(size), family.resamples)
-        settings = family.model_dump() | {"resamples": resamples}
+        settings: dict[str, Any] = family.model_dump() | {"resamples": resamples}
         reason = None if resamples else "This method draws no resamples."
         records.append(
             FamilyRecord(name, size=size, level=family.level(size), reason=reason, **settings)

@@ -46,8 +46,8 @@ def direction_warnings(protocol: Protocol) -> Iterator[str]:
             if more_is_better not in sides:
                 yield (
                     f"Gate {label!r} of decision {name!r} rewards the worse direction: in "
-                    f"{rule.quantity!r} a {'positive' if more_is_better else 'negative'} difference "
-                    f"favours {contrast.treatment!r}."
+                    f"{rule.quantity!r} a {'positive' if more_is_better else 'negative'} "
+                    f"difference favours {contrast.treatment!r}."
                 )
 
 

@@ -53,7 +53,7 @@ def fragility_record(
     for other in np.unique(without[without != verdict]):
         names = keys.seeds.names(seeds[without == other])
         causes.append(
-            f"{other} without {'any one of seeds' if names[1:] else 'seed'} {listing(names)}"
+            f"{other} on removing {'any one of seeds' if names[1:] else 'seed'} {listing(names)}"
         )
     return FragilityRecord(
         *place,
@@ -93,8 +93,8 @@ def _without_each(quantity: Quantity, seeds: Codes, needs_bounds: bool) -> Estim
     """One version of an estimate for each seed's removal."""
     whole, place = quantity.estimate(), locate(_seeds(quantity), seeds)
 
-    def spread(reduced: Floats, unchanged: object) -> Floats:
-        return np.append(reduced, unchanged)[place if len(reduced) else np.full_like(place, -1)]  # type: ignore[arg-type]
+    def spread(reduced: Floats, unchanged: float | Floats) -> Floats:
+        return np.append(reduced, unchanged).take(place if len(reduced) else np.zeros_like(place))
 
     with np.errstate(divide="ignore", invalid="ignore"):
         if isinstance(quantity, CountedRate):

@@ -35,7 +35,7 @@ NO_TABLES = "the study has no action_tables"
 _CAUSES = {
     Gap.TABLE: "the action tables have no rows for a candidate or situation of {case}",
     Gap.MIXTURE: "the action tables lack a situation to which {case} gives weight",
-    Gap.UNKNOWN_MIXTURE: "situations vary within a phase of {case}, and no w_ columns give their mixture",
+    Gap.UNKNOWN_MIXTURE: "situations vary within a phase of {case} without w_ columns",
     Gap.ACTION: "an action of {case} is empty or not in its action table",
     Gap.AGREEMENT: "outcomes of {case} disagree with the action table",
     Gap.PROBABILITIES: "the p_ columns of {case} are empty",

@@ -130,27 +130,32 @@ class Pairing:
         present = {cell: locate(seeds, everyone) >= 0 for cell, seeds in cells.items()}
         whole = reduce(np.logical_and, present.values())
         if not whole.all() and self._protocol.data.incomplete == "refuse":
+            arms = self._keys.arms.labels
             faults = [
-                f"{self._named(everyone[~has])}: no {self._keys.arms.labels[arm]!r}{self._in(phase)}"
+                f"{self._named(everyone[~has])}: no {arms[arm]!r}{self._in(phase)}"
                 for (phase, arm), has in present.items()
                 if not has.all()
             ]
             raise InputError(
-                f"{self._place} has unpaired seeds ({'; '.join(faults[:4])}). Supply their rows, or "
-                f"leave them out with {self._mends.drop}."
+                f"{self._place} has unpaired seeds ({'; '.join(faults[:4])}). Supply their rows, "
+                f"or leave them out with {self._mends.drop}."
             )
         return everyone[whole], everyone[~whole]
 
     def _check_rounds(self, pairs: Pairs, runs: Codes, rounds: Codes) -> tuple[str, ...]:
         span, notes = self._contrast.span, []
-        for phase, counts, patterns in zip(
-            pairs.phases, rounds, self._runs["pattern", span][runs], strict=True
-        ):
+        for phase, own, counts in zip(pairs.phases, runs, rounds, strict=True):
+            patterns, last = self._runs["pattern", span][own], self._runs["last_round"][own].max()
             where = self._in(self._keys.phases.code(phase))
             if span and not counts.all():
                 raise InputError(
                     f"{self._place} has no rounds from {span[0]} to {span[1]}{where} for "
                     f"{self._named(pairs.seeds[~counts.all(axis=0)])}. Mend its `rounds`."
+                )
+            if span and last < span[1]:
+                raise InputError(
+                    f"{self._place} counts rounds {span[0]} to {span[1]}, but the runs{where} end "
+                    f"at {last}. Supply the missing rounds, or mend its `rounds`."
                 )
             if (patterns == patterns[0, 0]).all():
                 continue

@@ -143,7 +143,7 @@ class Analysis:
             yield f"The fights table has no rows for group {listing(keys.absent_groups)}."
         if keys.left_out_groups:
             yield f"Group {listing(keys.left_out_groups)} is not in [data] groups and is left out."
-        yield from self.scan.selection.warnings
+        yield from self.scan.selection.unplayed + self.scan.selection.strays
         yield from direction_warnings(self.protocol)
 
     def _quantity(self, rule: Rule, group: str) -> Quantity:

@@ -82,7 +82,7 @@ def regret_records(runs: Runs, causes: Causes) -> list[RegretRecord]:
     """Each regret summed over the phase and averaged over seeds."""
     records = []
     for cell, own in runs.cells.items():
-        totals = [float(runs.total(measure)[own].mean()) for measure in NEEDS]
+        realized, expected, mixed = (float(runs.total(name)[own].mean()) for name in NEEDS)
         optimal = float((runs.total("optimal_probability")[own] / runs.rounds()[own]).mean())
         by_cause: dict[str, list[str]] = {}
         for measure, needs in NEEDS.items():
@@ -90,8 +90,10 @@ def regret_records(runs: Runs, causes: Causes) -> list[RegretRecord]:
                 by_cause.setdefault(cause, []).append(measure.removesuffix("_regret"))
         reasons = [f"No {' or '.join(names)} regret: {cause}." for cause, names in by_cause.items()]
         mean = float((runs.total("outcome")[own] / runs.rounds()[own]).mean())
-        fields = (own.stop - own.start, mean, *totals, optimal)
-        records.append(RegretRecord(*runs.names(cell), *fields, reason=" ".join(reasons) or None))  # type: ignore[arg-type]
+        seeds, reason = own.stop - own.start, " ".join(reasons) or None
+        records.append(
+            RegretRecord(*runs.names(cell), seeds, mean, realized, expected, mixed, optimal, reason)
+        )
     return records
 
 

@@ -1,4 +1,4 @@
-"""What is kept of each run (one seed's fights in one group, phase and arm) once its rows are gone."""
+"""What is kept of each run (a seed's fights in one group, phase and arm) once its rows are gone."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -27,6 +27,7 @@ def summarise_runs(
     rounds = fights.rows["round"]
     columns: Columns = {"case": fights.case, "phase": fights.phase, "arm": fights.arm}
     columns["scale"] = np.maximum.reduceat(np.abs(measures["outcome"]), fights.starts)
+    columns["last_round"] = rounds[fights.starts + fights.lengths - 1]
     marks = _round_marks(rounds)
     for span in {None, *(contrast.span for contrast in protocol.contrasts.values())}:
         inside = None if span is None else (span[0] <= rounds) & (rounds <= span[1])
@@ -119,7 +120,12 @@ class Runs(ByCell):
 
     def recovery_gaps(self, rule: str) -> Codes:
         """What keeps each run from being scored under a recovery rule."""
-        return self.columns.get(("gaps", rule), self.gaps)
+        gaps: Codes = self.columns.get(("gaps", rule), self.gaps)
+        return gaps
+
+    def played_seeds(self) -> list[str]:
+        """The seeds that have fights."""
+        return self.keys.seeds.names(np.unique(self.keys.case_seed[self.keys.fight_rows > 0]))
 
     def phases(self, group: int, arm: int) -> list[int]:
         """The phases in which an arm has fights in a group."""
@@ -131,7 +137,8 @@ class Runs(ByCell):
 
     def total(self, measure: str, span: Span = None) -> Floats:
         """A measure's sum over each run; NaN where it is unavailable."""
-        return self.columns.get((measure, span), np.broadcast_to(np.nan, len(self.case)))
+        unavailable = np.broadcast_to(np.nan, len(self.case))
+        return self.columns.get((measure, span), unavailable)
 
     def within(self, **named: Sequence[str] | None) -> Iterator[tuple[Cell, slice]]:
         """The cells that lie in the named `group`s, `phase`s and `arm`s. None is all."""
@@ -146,7 +153,7 @@ class Runs(ByCell):
 
 def _round_marks(rounds: Codes) -> Codes:
     """Scramble round numbers, so that equal sums mean equal sets of rounds."""
-    marks = rounds.astype(np.uint64) + _MIXERS[0]
+    marks: Codes = rounds.astype(np.uint64) + _MIXERS[0]
     for mixer in _MIXERS:
         marks *= mixer
         marks ^= marks >> np.uint64(31)

@@ -20,8 +20,8 @@ from tacstats.evidence.batching import Rows, assign_batches
 from tacstats.evidence.fights import FightReader
 from tacstats.evidence.keyed import LABEL_KEYS, KeyedTable
 from tacstats.evidence.keys import Keys
+from tacstats.evidence.vocabulary import Vocabulary
 from tacstats.protocol.parse import ProtocolFile
-from tacstats.protocol.schema import require_known
 
 BATCH_ROWS = 150_000
 BATCH_CELLS = 4_000_000  # Rows times actions times weighted situations.
@@ -101,8 +101,8 @@ def _check_columns(file: ProtocolFile, fights: KeyedTable, tables: KeyedTable | 
     for ours in protocol.data.columns:
         if ours not in known and not ours.startswith(("p_", "w_")):
             raise InputError(
-                f"{file.name}: [data] columns maps our names to the file's, and {ours!r} is not one "
-                f"of ours. {suggest(ours, known)}"
+                f"{file.name}: [data] columns maps our names to the file's, and {ours!r} is not "
+                f"one of ours. {suggest(ours, known)}"
             )
         if not (tables and tables.is_renamed(ours) and ours in ("reward", "observed")):
             fights.require_renamed(ours)
@@ -117,9 +117,20 @@ def _check_names(file: ProtocolFile, keys: Keys, fights: KeyedTable) -> None:
         for place, arms, phases in protocol.arm_and_phase_lists():
             for kind, names, known in [("arm", arms, keys.arms), ("phase", phases, keys.phases)]:
                 for name in names:
-                    absent = f"{kind} in {fights.name} called"
-                    require_known(place if file.name else "", absent, name, known.labels)
+                    if known.code(name) < 0:
+                        raise _nowhere(place if file.name else "", kind, name, known, fights)
         protocol.check_decision_groups(keys.default_groups)
         protocol.check_levels(keys.default_groups)
     except InputError as error:
         raise InputError(f"{file.name}: {error}" if file.name else str(error)) from None
+
+
+def _nowhere(place: str, kind: str, name: str, known: Vocabulary, fights: KeyedTable) -> InputError:
+    column = fights.find(kind)
+    found = f"in column {column!r}. {suggest(name, known.labels)}" if column else "or any other."
+    other = f" To read another column, use {fights.how_to_name(kind)}." * bool(
+        place or kind == "arm"
+    )
+    return InputError(
+        f"{place and f'{place}: '}{fights.name} has no {kind} {name!r} {found}{other}"
+    )

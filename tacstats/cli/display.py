@@ -7,9 +7,11 @@ from typing import Any
 import typer
 
 from tacstats.analysis.results import Results
+from tacstats.analysis.runs import Runs
 from tacstats.analysis.wording import LABEL_MEANINGS, bounds, gate_outcome, gate_value, number
 from tacstats.cli.console import plain
 from tacstats.errors import listing
+from tacstats.evidence.keyed import KeyedTable
 from tacstats.inference.methods import percent
 
 Record = Mapping[str, Any]
@@ -44,6 +46,27 @@ def verdict_line(decision: Record) -> str:
     verdict = typer.style(decision["verdict"], fg=_COLOURS[decision["verdict"]], bold=True)
     fragile = " (fragile)" if decision["fragile"] else ""
     return f"  {safe(decision['name'])}, {safe(decision['group'])}: {verdict}{fragile}"
+
+
+def reading(fights: KeyedTable, runs: Runs) -> Iterator[str]:
+    """What was taken for seeds, arms, groups, phases, rounds and the outcome."""
+    keys, rounds = runs.keys, runs.rounds()
+    labels = {"arm": keys.arms.labels, "group": keys.groups.labels, "phase": keys.phases.labels}
+    labels["seed"] = runs.played_seeds()
+    found = {role: f"{len(own):,}: {listing(own)}" for role, own in labels.items()}
+    found["round"] = (
+        " to ".join(f"{n:,}" for n in sorted({rounds.min(), rounds.max()})) + " in a run"
+    )
+    found["outcome"] = "averaged over each seed's rounds, then over its phases"
+    yield heading(f"Read {rounds.sum():,} rows").lstrip()
+    yield from columns(
+        [
+            [role, f"column {column!r}", found[role]]
+            if column
+            else [role, "no column", f"one {role}"]
+            for role, column in fights.roles().items()
+        ]
+    )
 
 
 def standing(results: Results) -> Iterator[str]:

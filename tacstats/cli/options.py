@@ -10,6 +10,7 @@ def _column(meaning: str) -> Any:
     return typer.Option(metavar="COLUMN", help=meaning)
 
 
+Studies = Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a folder of studies.")]
 TableFiles = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="A table, or one log for each run.")
 ]

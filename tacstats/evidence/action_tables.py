@@ -166,7 +166,7 @@ def _complete(batch: TableBatch, group: int, name: str) -> ActionTables:
             f"{name}: candidate {keys.candidates.labels[candidates[own[position]]]} of "
             f"{keys.describe(cases[own[position]])} has no outcome, reward or `observed` for "
             f"{keys.actions.labels[actions[action]]!r} in situation "
-            f"{keys.situations.labels[situations[situation]]!r}. Give every action of every candidate."
+            f"{keys.situations.labels[situations[situation]]!r}. Give every one."
         )
     seeds, seed = factorize(keys.case_seed[cases[own]])
     labels, candidate = factorize(candidates[own])

@@ -171,8 +171,11 @@ class FightReader:
         absent = [key for key in ("round", "phase", "group") if key not in present]
         mend = "Remove what was logged twice"
         if absent:
-            mend += f", or name the column that tells them apart, as with {self.table.how_to_name(absent[0])}"
-            mend += f" (the columns are {listing(self.table.table.columns, most=20)})"
+            mend += (
+                ", or name the column that tells them apart, as with "
+                f"{self.table.how_to_name(absent[0])}. The columns are "
+                f"{listing(self.table.table.columns, most=20)}"
+            )
         problem = (
             f"these rows are duplicates: they have the same {listing(present)}. "
             f"Rows repeat in seed{'s' * (len(seeds) > 1)} {listing(seeds, most=20)}"

@@ -1,7 +1,9 @@
 """Telling from their names what the columns of someone's own table are for."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 
+from tacstats.errors import InputError, listing
 from tacstats.evidence.keyed import LABEL_KEYS
 from tacstats.evidence.tables import Table
 
@@ -13,6 +15,8 @@ USUAL_NAMES = {
     "group": ("group", "env", "environment", "env_id", "task", "game", "dataset", "problem"),
     "outcome": ("damage", "score", "return", "reward", "outcome", "accuracy", "loss", "cost"),
 }
+_COSTS = {"loss", "cost", "regret", "error", "errors", "latency", "rmse", "mse", "mae", "penalty"}
+_CONTROLS = ("control", "baseline", "base", "reference", "default", "old", "random")
 
 
 def obvious_columns(table: Table, named: Mapping[str, str | None]) -> dict[str, str]:
@@ -32,6 +36,44 @@ def obvious_columns(table: Table, named: Mapping[str, str | None]) -> dict[str, 
         if has_keys and not is_key:
             columns["outcome"] = left[0]
     return columns
+
+
+def likely_columns(
+    table: Table, named: Mapping[str, str | None], hint: Callable[[str], str]
+) -> dict[str, str]:
+    """Guess every role that has one likely column, for a draft that its user will read."""
+    columns = {role: name for role, name in named.items() if name}
+    for role in (role for role in USUAL_NAMES if role not in columns):
+        taken = {table.find(name) for name in columns.values()}
+        found = usual_columns(table, role, taken)
+        ours = table.find("damage" if role == "outcome" else role)
+        # In a bandit's log, "arm" is often the action that a policy chose.
+        if ours not in {None, *taken} and (role != "arm" or table.find("action") or not found):
+            found = [str(ours)]
+        elif ours not in {None, *taken}:
+            found.append(str(ours))
+        if len(found) > 1 and role != "round":
+            raise InputError(
+                f"{table.name}: any of {listing([repr(name) for name in found])} could be the "
+                f"{role}. Say which with {hint(role)}."
+            )
+        columns |= {role: found[0]} if found else {}
+    return obvious_columns(table, columns)
+
+
+def is_cost(outcome: str) -> bool:
+    """Whether an outcome's name suggests that less is better.
+
+    >>> is_cost("Test loss"), is_cost("score")
+    (True, False)
+    """
+    return not _COSTS.isdisjoint(re.findall("[a-z]+", outcome.casefold()))
+
+
+def likely_control(arms: list[str]) -> str:
+    """The arm whose name most suggests a control, else the first."""
+    by_name = {arm.casefold(): arm for arm in arms}
+    return next((by_name[name] for name in _CONTROLS if name in by_name), arms[0])
 
 
 def usual_columns(table: Table, role: str, taken: set[str | None]) -> list[str]:

@@ -48,6 +48,11 @@ class KeyedTable:
         """Whether the column is present."""
         return self.find(name) is not None
 
+    def roles(self) -> dict[str, str | None]:
+        """The column that is taken for each key and for the outcome, if any is."""
+        keys = {role: self.find(role) for role in ("seed", "arm", "group", "phase", "round")}
+        return keys | {"outcome": self.find(self._data.outcome)}
+
     def count_prefixed(self, prefix: str) -> int:
         """How many columns might belong to a family such as `p_<action>`."""
         starts = tuple(prefix[0] + joiner for joiner in "_- ")
@@ -106,7 +111,8 @@ class KeyedTable:
         role = "outcome" if name == self._data.outcome else name
         return InputError(
             f"{self.name} has no column {wanted!r} for {_MEANINGS.get(role, f'`{role}`')}. "
-            f"{suggest(wanted, self.table.columns)} Name the right one with {self.how_to_name(role)}."
+            f"{suggest(wanted, self.table.columns)} "
+            f"Name the right one with {self.how_to_name(role)}."
         )
 
 

@@ -153,6 +153,6 @@ def _vocabulary(
         if len(spellings) > 1 and not set(spellings) <= set(named):
             raise InputError(
                 f"{name}: the {key}s {listing([repr(label) for label in spellings])} differ only "
-                "in letter case. Spell one thing one way, and give different things different names."
+                "in letter case. Spell each one way, or give them different names."
             )
     return Vocabulary(found, named=named, order=order)

@@ -68,8 +68,13 @@ def open_study(folder: Path, *, protocol: Path | None = None, check_lock: bool =
             f"{folder} has no fights table. Add fights.csv, fights.parquet, fights.tsv or "
             "fights.jsonl, or a folder fights/ of such files."
         )
-    name = folder.resolve().name if folder.name in ("", "..") else folder.name
-    return Study(name, folder, protocol_file, fights, action_tables, manifest, protocol is not None)
+    name, post_hoc = study_name(folder), protocol is not None
+    return Study(name, folder, protocol_file, fights, action_tables, manifest, post_hoc)
+
+
+def study_name(folder: Path) -> str:
+    """What outputs call a study."""
+    return folder.resolve().name if folder.name in ("", "..") else folder.name
 
 
 def breaches_of(folder: Path) -> list[str]:

@@ -63,7 +63,7 @@ def admitted(
     """`qualifies`, unchecked: more is better, and NaN marks an illegal action."""
     tolerance = tolerance_of(values, axis=(-2, -1))
     best = shortfalls(values) <= tolerance[..., None, None]
-    holds: Flags = ~(best[..., 0, :] & best[..., 1, :]).any(axis=-1)
+    holds = np.asarray(~(best[..., 0, :] & best[..., 1, :]).any(axis=-1))
     holds &= _least_gap(values, best) >= outcome_gap - tolerance
     if rewards is not None and reward_gap is not None:
         holds &= _least_gap(rewards, best) >= reward_gap - tolerance_of(rewards, axis=(-2, -1))

@@ -83,14 +83,19 @@ def aligned(table: Any, other: Any, name: str) -> Any:
                 "Give both the same names."
             )
         other = other[[by_action[str(action)] for action in actions]]
-    has_rounds = hasattr(other, "loc") and (name == "outcomes" or other.ndim == 2)
-    if not has_rounds or not hasattr(table, "loc") or table.ndim != 2:
-        return other
-    if other.index.equals(table.index):
-        return other
-    if other.index.has_duplicates or set(other.index) != set(table.index):
-        raise InputError(f"The table and {name} have different indexes. Give both the same rounds.")
-    return other.loc[table.index]
+    has_rounds = name == "outcomes" or getattr(other, "ndim", 0) == 2
+    if has_rounds and getattr(table, "ndim", 0) == 2:
+        return same_rounds(table, other, f"The table and {name}")
+    return other
+
+
+def same_rounds(first: Any, second: Any, names: str) -> Any:
+    """Put the rows of one pandas object in the order of another's index."""
+    if not (hasattr(first, "loc") and hasattr(second, "loc")) or second.index.equals(first.index):
+        return second
+    if second.index.has_duplicates or set(second.index) != set(first.index):
+        raise InputError(f"{names} have different indexes. Give both the same rounds.")
+    return second.loc[first.index]
 
 
 def _action_labels(frame: Any) -> list[Any] | None:

@@ -129,7 +129,7 @@ def follow_lead(best: Flags, run_starts: Codes, before: Flags) -> tuple[Flags, F
     previous = np.roll(own, 1, axis=0)
     previous[first] = before
     # Only a stretch that shares a best action with the one before must wait for that one's result.
-    waits = (own & previous).any(axis=-1)
+    waits = np.asarray((own & previous).any(axis=-1))
     waits[first] = False
     held, changed = own.copy(), np.zeros(len(best), dtype=bool)
     ready, waits = np.flatnonzero(~waits), np.append(waits, False)

@@ -13,6 +13,7 @@ from tacstats.metrics.inputs import (
     as_floats,
     check_rounds,
     goal_sign,
+    same_rounds,
 )
 from tacstats.metrics.segments import Flags, Floats
 from tacstats.tolerance import RELATIVE_TOLERANCE
@@ -84,6 +85,8 @@ def distribution_regret(
     array([0., 4.])
     """
     outcomes = as_floats(table, "table", dimensions=2)
+    if np.ndim(weights) == np.ndim(probabilities) == 2:
+        probabilities = same_rounds(weights, probabilities, "weights and probabilities")
     if hasattr(table, "loc"):
         weights = aligned(table.T.iloc[0], weights, "weights")  # type: ignore[union-attr]
         table = table.iloc[0]  # type: ignore[union-attr]

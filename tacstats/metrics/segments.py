@@ -51,7 +51,7 @@ def locate(known: Codes, keys: Codes) -> Codes:
         return np.where(known[places] == keys, places, -1)
     places = np.full(span + 2, -1)
     places[known - known[0] + 1] = np.arange(len(known))
-    return places.take(keys - (known[0] - 1), mode="clip")
+    return np.asarray(places.take(keys - (known[0] - 1), mode="clip"))
 
 
 def first_true(flags: Flags, start: Codes, stop: Codes) -> Codes:
@@ -61,7 +61,8 @@ def first_true(flags: Flags, start: Codes, stop: Codes) -> Codes:
     array([1, 3])
     """
     marks = np.append(np.flatnonzero(flags), len(flags))
-    return np.minimum(marks.take(np.searchsorted(marks, start), mode="clip"), stop)
+    found: Codes = np.minimum(marks.take(np.searchsorted(marks, start), mode="clip"), stop)
+    return found
 
 
 def window_stops(opens: Codes, run_starts: Codes, total: int) -> Codes:
@@ -71,4 +72,5 @@ def window_stops(opens: Codes, run_starts: Codes, total: int) -> Codes:
     array([3, 5, 8])
     """
     run_stops = np.append(run_starts, total)[np.searchsorted(run_starts, opens, side="right")]
-    return np.minimum(np.append(opens[1:], total)[: len(opens)], run_stops)
+    stops: Codes = np.minimum(np.append(opens[1:], total)[: len(opens)], run_stops)
+    return stops

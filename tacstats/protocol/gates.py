@@ -51,11 +51,16 @@ class Estimate:
     upper: float | NDArray[Any] = math.nan
     value: float | NDArray[Any] = math.nan
     scale: float = 0.0  # The largest absolute outcome involved, which sets the tolerance.
+    # How far each bound of an ideal bootstrap may lie outside the exact one.
+    grid_errors: tuple[float, float] = (0.0, 0.0)
 
     @classmethod
     def of(cls, interval: Interval, scale: float) -> "Estimate":
         """What an interval offers to gates."""
-        return cls(interval.n, interval.mean, interval.lower, interval.upper, scale=scale)
+        errors = (0.0, 0.0) if interval.resamples else (interval.lower_error, interval.upper_error)
+        return cls(
+            interval.n, interval.mean, interval.lower, interval.upper, math.nan, scale, errors
+        )
 
 
 @dataclass(frozen=True)
@@ -100,7 +105,8 @@ def decide(gates: Mapping[str, str], quantities: Mapping[str, Interval | float])
     --------
     >>> from tacstats import mean_interval
     >>> gain = mean_interval([-3, -1, 2, 6], method="percentile")
-    >>> decide({"helps": "gain.lower > 0", "quiet": "alarms.value <= 1"}, dict(gain=gain, alarms=0.5))
+    >>> gates = {"helps": "gain.lower > 0", "quiet": "alarms.value <= 1"}
+    >>> decide(gates, {"gain": gain, "alarms": 0.5})
     inconclusive
       helps: -2 > 0 is missed
       quiet: 0.5 <= 1 holds
@@ -116,8 +122,8 @@ def decide(gates: Mapping[str, str], quantities: Mapping[str, Interval | float])
         given = quantities[name]
         if isinstance(given, Interval) == (rule.statistic == "value"):
             raise InputError(
-                f"{name!r} has no {rule.statistic}: an interval has n, mean, lower and upper, and a "
-                "number has only `value`."
+                f"{name!r} has no {rule.statistic}: an interval has n, mean, lower and upper, and "
+                "a number has only `value`."
             )
         estimates[rule] = (
             Estimate.of(given, abs(given.mean))
@@ -180,6 +186,9 @@ def _assess(rule: Rule, estimate: Estimate) -> Sequence[NDArray[Any]]:
     value = np.asarray(getattr(estimate, rule.statistic), dtype=float)
     tolerance = 0.0 if rule.statistic in ("n", "value") else RELATIVE_TOLERANCE * estimate.scale
     margin = value - rule.threshold if rule.wants_more else rule.threshold - value
+    if rule.statistic == ("upper" if rule.wants_more else "lower"):
+        # A bound rounded outward helps such a gate, and grid error must never pass one.
+        margin = margin - estimate.grid_errors[rule.wants_more]
     margin = np.where(np.abs(margin) <= tolerance, 0.0, margin)
     holds = margin >= 0 if rule.operator.endswith("=") else margin > 0
     straddled = (estimate.lower - tolerance <= rule.threshold) & (

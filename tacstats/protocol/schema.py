@@ -28,8 +28,7 @@ from tacstats.protocol.simulation import Simulation
 def require_known(place: str, kind: str, name: str, known: Collection[str]) -> None:
     """Refuse a name that refers to nothing, offering the near matches."""
     if name not in known:
-        opening = f"{place}: there" if place else "There"
-        raise InputError(f"{opening} is no {kind} {name!r}. {suggest(name, known)}")
+        raise InputError(f"{place}: there is no {kind} {name!r}. {suggest(name, known)}")
 
 
 class Protocol(Section):

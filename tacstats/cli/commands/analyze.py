@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+from tacstats.cli import options
+
 
 def analyze(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study, or a folder of studies.")],
+    folder: options.Studies,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write DIR/<study>/ instead of results/.")
     ] = None,

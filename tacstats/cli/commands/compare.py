@@ -51,7 +51,8 @@ def compare(
     compared = compare_table(files, request, options.column_hint, mends)
     if json:
         print(
-            as_json(strict({"contrasts": compared.contrasts, "columns": compared.columns})), end=""
+            as_json(strict({"contrasts": compared.contrasts, "columns": compared.fights.roles()})),
+            end="",
         )
     else:
         display.show(_lines(compared))
@@ -59,25 +60,9 @@ def compare(
 
 def _lines(compared: "Compared") -> Iterator[str]:
     from tacstats.cli import display
-    from tacstats.errors import listing
 
-    keys, columns = compared.analysis.keys, compared.columns
-    labels = {"seed": keys.seeds, "arm": keys.arms, "group": keys.groups, "phase": keys.phases}
-    found = {role: f"{len(own):,}: {listing(own.labels)}" for role, own in labels.items()}
-    rounds = compared.analysis.scan.runs.rounds()
-    found["round"] = (
-        " to ".join(f"{n:,}" for n in sorted({rounds.min(), rounds.max()})) + " in each run"
-    )
-    found["outcome"] = "averaged over each seed's rounds, then over its phases"
-    yield display.heading(f"Read {rounds.sum():,} rows").lstrip()
-    yield from display.columns(
-        [
-            [role, f"column {column!r}", found[role]]
-            if column
-            else [role, "no column", f"one {role}"]
-            for role, column in columns.items()
-        ]
-    )
+    keys = compared.analysis.keys
+    yield from display.reading(compared.fights, compared.analysis.scan.runs)
     shared = f", with Bonferroni's correction for {len(keys.groups):,} groups" * (
         len(keys.groups) > 1
     )
