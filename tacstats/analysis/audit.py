@@ -12,11 +12,11 @@ from tacstats.analysis.contrasts import Comparison
 from tacstats.analysis.fragility import Quantity
 from tacstats.analysis.gaps import Gap
 from tacstats.analysis.pipeline import Analysis
-from tacstats.analysis.results import RESULTS_FILE, About, Results
+from tacstats.analysis.results import About, Results
 from tacstats.analysis.scan import Progress
 from tacstats.analysis.stored import stored_differences
 from tacstats.errors import InputError, listing, suggest
-from tacstats.evidence.manifest import RESULTS, SUMS, read_manifest
+from tacstats.evidence.manifest import RESULTS, RESULTS_FILE, SUMS, read_manifest
 from tacstats.evidence.study import Study, breaches_of, open_study, study_name
 
 MOST_MISMATCHES = 20

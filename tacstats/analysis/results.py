@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from tacstats.analysis import records as kinds
 from tacstats.errors import InputError, listing, suggest
-from tacstats.evidence.manifest import FORMAT_VERSION
+from tacstats.evidence.manifest import FORMAT_VERSION, RESULTS_FILE
 from tacstats.evidence.staging import updated_folder
 from tacstats.evidence.study import Study
 from tacstats.protocol.parse import ProtocolFile
@@ -21,8 +21,6 @@ from tacstats.protocol.parse import ProtocolFile
 if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataTree
-
-RESULTS_FILE = "results.json"
 
 _CELL = ["group", "phase", "arm"]
 _RECORDS = {

@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tacstats.analysis.results import RESULTS_FILE, Results
-from tacstats.evidence.manifest import check_format
+from tacstats.analysis.results import Results
+from tacstats.evidence.manifest import RESULTS_FILE, check_format
 from tacstats.metrics.segments import Codes
 
 # Another machine's libraries may sum in another order.

@@ -14,6 +14,7 @@ from tacstats.evidence.staging import write_file
 
 FORMAT_VERSION = 1
 PROTOCOL, MANIFEST, SUMS, RESULTS = "protocol.toml", "manifest.json", "SHA256SUMS", "results"
+RESULTS_FILE = "results.json"
 
 _LIBRARIES = ("tacstats", "numpy", "scipy", "pandas", "pyarrow", "duckdb", "statsmodels")
 _SUM_LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")

@@ -1,10 +1,20 @@
 """Finding and opening study folders."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from json import JSONDecodeError, loads
 from pathlib import Path
 
 from tacstats.errors import InputError, listing
-from tacstats.evidence.manifest import PROTOCOL, RESULTS, Manifest, lock_breaches, read_manifest
+from tacstats.evidence.manifest import (
+    PROTOCOL,
+    RESULTS,
+    RESULTS_FILE,
+    Manifest,
+    check_format,
+    lock_breaches,
+    read_manifest,
+)
 from tacstats.evidence.tables import is_table_file
 from tacstats.protocol.parse import ProtocolFile, read_protocol
 
@@ -114,6 +124,8 @@ def results_folder(study: Study, out: Path | None) -> Path:
         target = out / study.name
     if target.exists() and (not target.is_dir() or _is_study(target)):
         raise InputError(f"{target} is not a folder of results. Choose another place with --out.")
+    with suppress(OSError, JSONDecodeError, UnicodeError, RecursionError):
+        check_format(loads((target / RESULTS_FILE).read_bytes()), target / RESULTS_FILE)
     return target
 
 

@@ -27,9 +27,10 @@ def audit(
 ) -> None:
     """Check the sums, recompute the results from raw rows, and trace every gate."""
     from tacstats.analysis.audit import audit_study, flag_reused_seeds, narrow
-    from tacstats.analysis.results import RESULTS_FILE, as_json
+    from tacstats.analysis.results import as_json
     from tacstats.cli import audit_display, console, display
     from tacstats.errors import InputError
+    from tacstats.evidence.manifest import RESULTS_FILE
     from tacstats.evidence.study import find_studies, study_name
 
     audits = []

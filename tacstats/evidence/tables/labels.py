@@ -31,8 +31,8 @@ def canonical_label(text: str) -> str:
 
     Examples
     --------
-    >>> [canonical_label(text) for text in (" online ", "7.0", "1E-05", "1.10", "007")]
-    ['online', '7', '1e-05', '1.10', '007']
+    >>> [canonical_label(text) for text in (" base ", "7.0", "1E-05", "1.10", "007")]
+    ['base', '7', '1e-05', '1.10', '007']
     """
     text = text.strip()
     if not re.fullmatch(_RESPELLED, text, re.ASCII) or re.match(EITHER_MARK, text):
