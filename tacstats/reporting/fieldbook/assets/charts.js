@@ -1,0 +1,109 @@
+// The charts of a whole phase: this seed's lost damage and alarms, and all seeds' learning curves.
+
+const SIDES = ["first", "second"];
+const MARGIN = { left: 42, right: 10, top: 10, bottom: 34 };
+const STRIP_HEIGHT = 7;
+
+function situationShade(index, count) {
+  return `hsl(215 18% ${84 - (66 * index) / Math.max(count - 1, 1)}%)`;
+}
+
+// Round numbers from 0 to the first that is at least `top`.
+function ticksTo(top) {
+  const power = 10 ** Math.floor(Math.log10(Math.max(top, 5) / 5));
+  const step = [1, 2, 5, 10].map((factor) => factor * power).find((size) => top / size <= 5);
+  return Array.from({ length: Math.ceil(Math.max(top, 1) / step) + 1 }, (_, i) => i * step);
+}
+
+// Empties a figure and draws its axes. `below` is room kept under the plot.
+function startChart(id, { phase, round }, top, caption, below = 0) {
+  const svg = byId(id).querySelector("svg");
+  byId(id).querySelector("figcaption").textContent = caption;
+  svg.ariaLabel = `${byId(id).querySelector("h3").textContent}, by round. ${caption}`;
+  const { width, height } = svg.getBoundingClientRect();
+  const [right, floor, ticks] = [width - MARGIN.right, height - MARGIN.bottom - below, ticksTo(top)];
+  const x = (number) => MARGIN.left + ((right - MARGIN.left) * (number - 0.5)) / phase.length;
+  const y = (value) => floor - (floor - MARGIN.top) * Math.min(Math.max(value / ticks.at(-1), 0), 1);
+  const add = (...parts) => svg.append(shape(...parts));
+  const label = (text, left, base, anchor) => add("text", { x: left, y: base, "text-anchor": anchor }, text);
+  const rule = (kind, at) => add("line", { class: kind, x1: x(at), x2: x(at), y1: MARGIN.top, y2: floor });
+  svg.replaceChildren();
+  for (const tick of ticks) {
+    add("line", { class: "grid", x1: MARGIN.left, x2: right, y1: y(tick), y2: y(tick) });
+    label(tick, MARGIN.left - 6, y(tick) + 4, "end");
+  }
+  for (const tick of new Set([1, ...[1, 2, 3, 4].map((part) => Math.ceil((phase.length * part) / 4))])) {
+    label(tick, x(tick), height - 19, "middle");
+  }
+  label("round", (MARGIN.left + right) / 2, height - 4, "middle");
+  for (const change of phase.changes) if (change <= phase.length) rule("change", change - 0.5);
+  rule("now", round.number);
+  const points = (values) =>
+    values.flatMap((value, i) => (value === null ? [] : [`${x(phase.charted[i])},${y(value)}`]));
+  const curve = (values, side) => add("polyline", { class: `curve ${side}`, points: points(values).join(" ") });
+  return { add, x, floor, points, curve };
+}
+
+function drawLostDamage(view) {
+  const { group, phase, arms } = view;
+  const totals = arms.map(
+    ({ name, lost, alarms }) => `${name} lost ${lost.at(-1)} HP and raised ${alarms.length || "no"} alarm${alarms.length === 1 ? "" : "s"}`,
+  );
+  const caption = `This seed, against the best tactic of each fight: ${totals.join("; ")}.`;
+  const top = Math.max(...phase.arms.map((arm) => arm.lost.at(-1)));
+  const { add, x, floor, curve } = startChart("lost", view, top, caption, 32);
+  for (const arm of phase.arms) if (!arms.includes(arm)) curve(arm.lost, "other");
+  arms.forEach((arm, i) => {
+    curve(arm.lost, SIDES[i]);
+    const d = arm.alarms.map((at) => `M${x(at)},${floor + 3 + 10 * i}l4.5,8h-9z`).join("");
+    add("path", { class: `alarm ${SIDES[i]}`, d });
+  });
+  group.situations.forEach((_, situation) => {
+    const cell = (at) => `M${x(at + 0.5)},${floor + 25}H${x(at + 1.5)}v${STRIP_HEIGHT}H${x(at + 0.5)}z`;
+    const d = phase.situations.map((met, at) => (met === situation ? cell(at) : "")).join("");
+    add("path", { d, fill: situationShade(situation, group.situations.length) });
+  });
+}
+
+function drawLearningCurve(view, measure, scale, fixedTop) {
+  const { phase, arms } = view;
+  const seeds = arms[0].curves?.seeds;
+  byId(measure).hidden = !seeds; // The protocol can leave a group out of the analysis.
+  if (!seeds) return;
+  const series = (arm) => arm.curves[measure].map((values) => values.map((v) => (v === null ? v : v * scale)));
+  const highest = (values) => values.reduce((a, b) => Math.max(a, b ?? 0), 0);
+  const top = fixedTop ?? Math.min(highest(phase.arms.flatMap((arm) => series(arm).flat())), 100);
+  const caption = seeds > 1
+    ? `Mean of all ${seeds} seeds that played, with pointwise 95% bands.`
+    : "Only one seed played, so there is no band.";
+  const { add, points, curve } = startChart(measure, view, top, caption);
+  arms.forEach((arm, i) => {
+    const [, lower, upper] = series(arm);
+    const outline = [...points(lower), ...points(upper).reverse()];
+    add("polygon", { class: `band ${SIDES[i]}`, points: outline.join(" ") });
+  });
+  for (const arm of phase.arms) if (!arms.includes(arm)) curve(series(arm)[0], "other");
+  arms.forEach((arm, i) => curve(series(arm)[0], SIDES[i]));
+}
+
+function drawCharts(view) {
+  const { group, phase, arms } = view;
+  byId("charts").hidden = view.admissionOnly;
+  if (view.admissionOnly) return;
+  const origin = phase.parent ? `, branching from ${phase.parent}` : "";
+  byId("charts-title").textContent = `Phase ${phase.name}: ${phase.length} rounds${origin}`;
+  const line = (side, name) => element("li", side, element("span", "stroke"), name);
+  byId("chart-legend").replaceChildren(
+    ...arms.map((arm, i) => line(SIDES[i], arm.name)),
+    ...(phase.arms.length > arms.length ? [line("other", "other arms")] : []),
+    ...group.situations.map((name, i) => {
+      const swatch = element("span", "swatch");
+      swatch.style.background = situationShade(i, group.situations.length);
+      return element("li", "", swatch, `situation ${name}`);
+    }),
+    ...["▲ alarm", "│ this round", "┊ declared change"].map((text) => element("li", "", text)),
+  );
+  drawLostDamage(view);
+  drawLearningCurve(view, "optimal_probability", 100, 100);
+  drawLearningCurve(view, "outcome", 1);
+}

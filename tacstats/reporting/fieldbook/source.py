@@ -1,0 +1,129 @@
+"""What a fieldbook is made from: one seed's rows of a simulated study, and all seeds' curves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tacstats.analysis.scan import Progress, scan
+from tacstats.errors import InputError, listing, suggest
+from tacstats.evidence.keyed import KeyedTable
+from tacstats.evidence.study import ACTION_TABLES, FIGHTS, Study, find_study, open_study
+from tacstats.evidence.tables import open_table
+from tacstats.protocol.schema import Protocol
+from tacstats.protocol.simulation import Simulation
+from tacstats.simulation import arena
+
+FIGHT_KEYS = ["candidate", "situation", "action"]
+OUTCOMES = ["damage", "observed", "steps"]
+
+_SELECTION = "selection"
+_COLUMNS = {
+    _SELECTION: ["candidates", "qualified"],
+    ACTION_TABLES: [*FIGHT_KEYS, *OUTCOMES],
+    FIGHTS: [*FIGHT_KEYS, *OUTCOMES, "phase", "arm", "round", "reward", "alarm", "reset"],
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One group's rows for the seed that is shown."""
+
+    name: str
+    candidates: int
+    qualified: int
+    tables: pd.DataFrame
+    fights: pd.DataFrame  # Empty when the case did not play.
+
+
+@dataclass(frozen=True)
+class Source:
+    """A study, and its cases for one seed."""
+
+    study: Study
+    simulation: Simulation
+    cached: bool  # Whether outcomes were looked up, not played.
+    seed: int
+    default_seed: int
+    cases: list[Case]
+
+    @property
+    def protocol(self) -> Protocol:
+        """The study's protocol."""
+        return self.study.protocol_file.protocol
+
+
+def open_source(path: Path, seed: int | None, groups: Sequence[str]) -> Source:
+    """Read one seed of a study, refusing a study that this arena cannot replay."""
+    study = open_study(find_study(path))
+    manifest, simulation = study.manifest, study.protocol_file.protocol.simulation
+    if not (manifest and manifest.simulator and manifest.counts and simulation):
+        raise InputError(
+            f"{study.folder} was not made by `tacstats simulate`, so the arena cannot replay its "
+            "fights. Use `tacstats report` to see its results."
+        )
+    if manifest.simulator.version != arena.SIMULATOR_VERSION:
+        raise InputError(
+            f"{study.folder} was made by simulator version {manifest.simulator.version}, and this "
+            f"is version {arena.SIMULATOR_VERSION}, whose fights differ. Install the release that "
+            "made it, or simulate its protocol again."
+        )
+    selection = _rows(study, _SELECTION)
+    seeds = sorted(selection["seed"].unique().tolist())
+    preferred = [simulation.preselected_seed, *simulation.development_seeds, *seeds]
+    present = set(seeds)
+    default = next((one for one in preferred if one in present), simulation.preselected_seed)
+    seed = default if seed is None else seed
+    if seed not in present:
+        raise InputError(f"{study.folder} has no seed {seed}. Its seeds are {listing(seeds)}.")
+    selection = selection[selection["seed"] == seed]
+    counts = {row["group"]: row for row in selection.to_dict("records")}
+    known = [name for name in simulation.groups if name in counts]
+    for name in groups:
+        if name not in known:
+            raise InputError(
+                f"{study.folder} has no group {name!r} for seed {seed}. {suggest(name, known)}"
+            )
+    tables, fights = _rows(study, ACTION_TABLES, seed), _rows(study, FIGHTS, seed)
+    cases = [
+        Case(
+            name,
+            counts[name]["candidates"],
+            counts[name]["qualified"],
+            tables[tables["group"] == name],
+            fights[fights["group"] == name],
+        )
+        for name in known
+        if name in groups or not groups
+    ]
+    return Source(study, simulation, not manifest.counts.admission_fights, seed, default, cases)
+
+
+def read_curves(source: Source, progress: Progress | None) -> dict[Any, pd.DataFrame]:
+    """The analysis's learning curves over all seeds, by group, phase and arm."""
+    if all(case.fights.empty for case in source.cases):
+        return {}
+    study = source.study
+    fights, tables = (
+        KeyedTable(open_table(files), source.protocol.data)
+        for files in (study.fights, study.action_tables)
+    )
+    curves = scan(study.protocol_file, fights, tables, progress).curves.table().to_pandas()
+    return dict(iter(curves.groupby(["group", "phase", "arm"], observed=True)))
+
+
+def _rows(study: Study, table: str, seed: int | None = None) -> pd.DataFrame:
+    path, mend = study.folder / f"{table}.parquet", "Restore it, or simulate the protocol again."
+    try:
+        stored = pq.read_table(path, filters=None if seed is None else [("seed", "=", seed)])
+    except (OSError, pa.ArrowException):
+        raise InputError(f"{path} is missing or is not the simulator's table. {mend}") from None
+    rows: pd.DataFrame = stored.to_pandas()
+    needed = ["group", "seed", *(_COLUMNS[table] if len(rows) else [])]
+    if lacking := [name for name in needed if name not in rows or rows[name].isna().any()]:
+        raise InputError(f"{path} lacks values of {listing(lacking)}. {mend}")
+    return rows
