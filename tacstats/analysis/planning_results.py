@@ -1,7 +1,7 @@
 """A plan: DataFrames for people, CSV and strict JSON for the folder."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
@@ -131,8 +131,10 @@ class Plan:
             "needed": [strict(flatten(record)) for record in self.needed_records],
         }
 
-    def write(self, folder: Path | str, *, beside: Mapping[str, bytes] | None = None) -> None:
-        """Write plan.json, plan.csv, plan_needed.csv and any files `beside` them, or nothing."""
+    def write(
+        self, folder: Path | str, *, draw: Callable[["Plan", Path], None] | None = None
+    ) -> None:
+        """Write plan.json, plan.csv, plan_needed.csv and what `draw` adds, or nothing."""
         with updated_folder(Path(folder)) as stage:
             (stage / "plan.json").write_text(as_json(self.document()), encoding="utf-8")
             for name, frame in [("plan.csv", self.chances), ("plan_needed.csv", self.needed)]:
@@ -140,5 +142,5 @@ class Plan:
                 # A spreadsheet would run text that starts like a formula.
                 inert = labelled.replace(r"^(?=\s*[-=+@]|[\t\r])", "'", regex=True)
                 inert.to_csv(stage / name, index=False, lineterminator="\r\n")
-            for name, content in (beside or {}).items():
-                (stage / name).write_bytes(content)
+            if draw:
+                draw(self, stage)

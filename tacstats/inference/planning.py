@@ -17,7 +17,7 @@ from tacstats.inference.sample import Floats, as_sample
 Rows = NDArray[np.intp]
 
 # One cohort in so many is bootstrapped; of larger ones, which vary less, one in their size.
-COHORTS_PER_BOOTSTRAP = 25
+COHORTS_PER_BOOTSTRAP = 10
 LEAST_BOOTSTRAPS = 10
 # Cohorts whose sizes are within this ratio may share a bootstrap.
 SIZE_CLASS = 1.2
@@ -64,7 +64,8 @@ def cohort_intervals(
 
     Every cohort has its own mean, standard error and t quantile. Bootstrapping them all would take
     minutes, so the method is run on some, spread evenly over size and skewness, and each lends
-    its nearest neighbours the ratio of its two arms to the t interval's. For `t` this is exact.
+    those nearest in skewness, mean and spread the ratio of its two arms to the t interval's. For
+    `t` this is exact.
 
     Parameters
     ----------
@@ -103,8 +104,9 @@ def cohort_intervals(
         )[kind]
     sizes, size = np.unique(n, return_inverse=True)
     arms = error * np.array([t_quantile(tail_probability(level), own) for own in sizes])[size]
+    shapes = np.column_stack([skewness, mean, error * np.sqrt(n)])
     varied, ratios = np.flatnonzero(error > 0), np.tile([-1.0, 1.0], (len(n), 1))
-    for rows, lenders, nearest in _lenders(varied, n, skewness) if method != "t" else ():
+    for rows, lenders, nearest in _lenders(varied, n, shapes) if method != "t" else ():
         exact = bounds_of([members(row) for row in lenders])
         ratios[rows] = ((exact - mean[lenders, None]) / arms[lenders, None])[nearest]
     bounds[varied] = (mean[:, None] + arms[:, None] * ratios)[varied]
@@ -128,20 +130,26 @@ def _moments(cohorts: Any, differences: Floats) -> tuple[Rows, Floats, Floats, F
         return n.astype(np.intp), mean, pilot.span * np.sqrt(variance / (n - 1)), skewness
 
 
-def _lenders(varied: Rows, n: Rows, skewness: Floats) -> Iterator[tuple[Rows, Rows, Rows]]:
-    """Give each class of sizes: its cohorts, those to bootstrap, and which each borrows from."""
+def _lenders(varied: Rows, n: Rows, shapes: Floats) -> Iterator[tuple[Rows, Rows, Rows]]:
+    """Give each class of sizes: its cohorts, those to bootstrap, and which each borrows from.
+
+    `shapes` has a row of moments for each cohort, the skewness first.
+    """
+    from scipy.spatial import KDTree
+
     classes = np.floor(np.log(n[varied]) / math.log(SIZE_CLASS))
     for own in np.unique(classes):
         rows = varied[classes == own]
         # Samples of one size share their resamples, which are the costly part.
         size = int(np.bincount(n[rows]).argmax())
         ranked = rows[n[rows] == size]
-        ranked = ranked[np.argsort(skewness[ranked], kind="stable")]
+        ranked = ranked[np.argsort(shapes[ranked, 0], kind="stable")]
         spacing = max(COHORTS_PER_BOOTSTRAP, size)
         count = min(len(ranked), max(LEAST_BOOTSTRAPS, round(len(rows) / spacing)))
         lenders = ranked[((np.arange(count) + 0.5) * len(ranked) / count).astype(np.intp)]
-        midpoints = (skewness[lenders][1:] + skewness[lenders][:-1]) / 2
-        yield rows, lenders, np.searchsorted(midpoints, skewness[rows])
+        spans = np.ptp(shapes[rows], axis=0)
+        spans[spans == 0] = 1
+        yield rows, lenders, KDTree(shapes[lenders] / spans).query(shapes[rows] / spans)[1]
 
 
 def plausible_truths(

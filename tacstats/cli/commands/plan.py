@@ -37,7 +37,7 @@ def plan(
     from tacstats.analysis.wording import LABEL_MEANINGS
     from tacstats.cli import console, display
     from tacstats.evidence.study import find_study, open_study, results_folder
-    from tacstats.reporting.planning import plan_png
+    from tacstats.reporting.planning import draw_plan
 
     study = open_study(find_study(folder))
     target = results_folder(study, out)
@@ -46,7 +46,7 @@ def plan(
     )
     with console.progress(f"Planning from {study.name}") as progress:
         found = plan_study(study, request, progress)
-    found.write(target, beside={"plan.png": plan_png(found)})
+    found.write(target, draw=draw_plan)
     if json:
         print(as_json({study.name: found.document()}), end="")
         return
