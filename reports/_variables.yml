@@ -1,0 +1,1 @@
+_generated/_variables.yml

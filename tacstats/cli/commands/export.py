@@ -1,0 +1,34 @@
+"""`tacstats export`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from tacstats.cli import options
+
+
+def export(
+    folder: options.Studies,
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="A folder of its own, beside your manuscript.")
+    ],
+    figures: Annotated[
+        Literal["svg", "pdf", "png"],
+        typer.Option(help="svg suits HTML and Typst, pdf LaTeX, and png Word."),
+    ] = "svg",
+    published: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Published figures to set beside ours.")
+    ] = None,
+) -> None:
+    """Write fragments, figures, tables and Quarto variables for your own manuscript."""
+    from tacstats.cli import display
+    from tacstats.evidence.study import find_studies, open_study
+    from tacstats.reporting import export as exporting
+    from tacstats.reporting.published import read_published
+
+    studies = [open_study(path) for path in find_studies(folder)]
+    originals = read_published(published) if published else None
+    found = exporting.export(studies, out, image_format=figures, published=originals)
+    for key, results in found.items():
+        display.show([*display.standing(results), f"Its export is in {display.safe(out / key)}"])

@@ -1,0 +1,1 @@
+"""Showing results: figures, reports, exported fragments and the fieldbook."""

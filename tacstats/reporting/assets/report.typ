@@ -1,0 +1,13 @@
+#set table(inset: (x: 3.5pt, y: 2.6pt), stroke: none)
+#set table.hline(stroke: 0.4pt)
+#show table: set text(size: 8.3pt, hyphenate: false, number-width: "tabular")
+#show table: set par(justify: false, leading: 0.45em)
+#show table: it => block(stroke: (y: 0.7pt), it)
+#show table.cell.where(y: 0): set text(weight: "bold")
+#set table.cell(breakable: false)
+#show figure.caption: it => block(sticky: true, width: 100%, align(left, text(size: 9.3pt, it)))
+#show figure: set block(above: 1.5em, below: 1.5em)
+#show heading: set block(above: 1.6em, below: 0.9em)
+#show quote.where(block: true): it => block(
+  sticky: true, width: 100%, inset: 7pt, fill: luma(243), stroke: (left: 2pt + rgb("#d55e00")), it.body,
+)

@@ -1,0 +1,83 @@
+"""A study's whole report, rendered by Quarto in a private folder."""
+
+import json
+import shutil
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Literal
+
+import matplotlib
+
+from tacstats.analysis.results import Results
+from tacstats.errors import InputError
+from tacstats.evidence.staging import updated_folder, write_errors
+from tacstats.evidence.study import Study
+from tacstats.reporting import text
+from tacstats.reporting.blocks import BREAKABLE_TABLES, Writer
+from tacstats.reporting.quarto import render
+from tacstats.reporting.sections import sections_of
+from tacstats.reporting.word import restyle
+
+Format = Literal["html", "pdf", "docx"]
+
+ASSETS = Path(__file__).with_name("assets")
+_FORMATS: dict[Format, dict[str, Any]] = {
+    "html": {
+        "html": {
+            "minimal": True,
+            "embed-resources": True,
+            "html-math-method": "mathml",
+            "css": "report.css",
+            "toc": True,
+        }
+    },
+    "pdf": {
+        "typst": {
+            "papersize": "a4",
+            "margin": {"x": "2.2cm", "y": "2.2cm"},
+            "fontsize": "10.5pt",
+            "include-in-header": "report.typ",
+            "font-paths": [str(Path(matplotlib.get_data_path(), "fonts", "ttf"))],
+        }
+    },
+    "docx": {"docx": {}},
+}
+
+
+def write_report(study: Study, results: Results, target: Path, to: Format, quarto: Path) -> Path:
+    """Put a report and the results that it shows into a folder, both or neither."""
+    name = f"report.{to}"
+    with write_errors(target), TemporaryDirectory(prefix="tacstats-") as private:
+        folder = Path(private)
+        for asset in ASSETS.iterdir():
+            shutil.copyfile(asset, folder / asset.name)
+        (folder / "report.qmd").write_text(source(study, results, folder, to), encoding="utf-8")
+        render(quarto, folder / "report.qmd")
+        if not (folder / name).is_file():
+            raise InputError(f"{quarto} wrote no {name}. Check it with `quarto check`.")
+        if to == "docx":
+            restyle(folder / name)
+        results.write(folder / "results")
+        with updated_folder(target) as stage:
+            for file in (folder / name, *(folder / "results").iterdir()):
+                shutil.copyfile(file, stage / file.name)
+    return target / name
+
+
+def source(study: Study, results: Results, folder: Path, to: Format) -> str:
+    """The report's Quarto Markdown. Its figures are drawn into `folder`."""
+    protocol = results.protocol
+    header = {"title": text.metadata(protocol.title or study.name), "format": _FORMATS[to]}
+    if protocol.question.strip():
+        header["subtitle"] = text.metadata(protocol.question)
+    writer = (
+        Writer(folder, image_format="png", numbers=Counter()) if to == "docx" else Writer(folder)
+    )
+    lines = (f"{key}: {json.dumps(item, ensure_ascii=False)}\n" for key, item in header.items())
+    parts = [f"---\n{''.join(lines)}engine: markdown\n---", BREAKABLE_TABLES]
+    for section in sections_of(study, results):
+        if section.blocks and section.key != "standing":
+            parts.append(f"## {section.title} {{#{section.key}}}")
+        parts += map(writer.write, section.blocks)
+    return "\n\n".join(parts) + "\n"
