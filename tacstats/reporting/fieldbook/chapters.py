@@ -155,7 +155,7 @@ class Chapter:
                     "lost": run.lost[charted].astype(int).tolist(),
                     "alarms": run.alarms,
                     "resets": run.resets,
-                    "curves": _curves(curves.get((self._case.name, label, arm)), charted),
+                    "curves": _curves(curves[self._case.name, label, arm], charted),
                 }
                 for arm, run in runs.items()
             ],
@@ -175,9 +175,7 @@ class Chapter:
         return ", ".join(trait for trait, holds in traits.items() if holds)
 
 
-def _curves(rows: pd.DataFrame | None, charted: NDArray[np.intp]) -> Plain | None:
-    if rows is None:
-        return None
+def _curves(rows: pd.DataFrame, charted: NDArray[np.intp]) -> Plain:
     bands = {
         name: [
             _rounded(rows[f"{name}{side}"].to_numpy()[charted], digits)

@@ -72,7 +72,7 @@ class Replays:
         health = recording.health[:, 0]
         # Recording takes another path through the arena than `play`, which the rows were held to.
         shown = (health[0] - health[-1], len(health) - 1)
-        if shown != (self.damage.flat[slot], self._outcomes.steps.flat[slot]):
+        if shown != (self.damage.item(slot), self._outcomes.steps.item(slot)):
             position, situation, action = np.unravel_index(slot, self.damage.shape)
             raise ReplayMismatch(
                 f"{self._source.study.folder}: the frames of group {self.case.name}, seed "

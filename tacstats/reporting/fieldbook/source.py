@@ -1,7 +1,7 @@
 """What a fieldbook is made from: one seed's rows of a simulated study, and all seeds' curves."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from tacstats.evidence.keyed import KeyedTable
 from tacstats.evidence.study import ACTION_TABLES, FIGHTS, Study, find_study, open_study
 from tacstats.evidence.tables import open_table
 from tacstats.protocol.schema import Protocol
+from tacstats.protocol.sections import Data
 from tacstats.protocol.simulation import Simulation
 from tacstats.simulation import arena
 
@@ -105,14 +106,15 @@ def open_source(path: Path, seed: int | None, groups: Sequence[str]) -> Source:
 
 def read_curves(source: Source, progress: Progress | None) -> dict[Any, pd.DataFrame]:
     """The analysis's learning curves over all seeds, by group, phase and arm."""
-    if all(case.fights.empty for case in source.cases):
+    if not (played := [case.name for case in source.cases if not case.fights.empty]):
         return {}
-    study = source.study
+    # Curves need no contrast or gate, and those may name arms that no seed qualified to play.
+    study, data = source.study, Data(goal=source.protocol.data.goal, groups=played)
+    file = replace(study.protocol_file, protocol=Protocol(data=data))
     fights, tables = (
-        KeyedTable(open_table(files), source.protocol.data)
-        for files in (study.fights, study.action_tables)
+        KeyedTable(open_table(files), data) for files in (study.fights, study.action_tables)
     )
-    curves = scan(study.protocol_file, fights, tables, progress).curves.table().to_pandas()
+    curves = scan(file, fights, tables, progress).curves.table().to_pandas()
     return dict(iter(curves.groupby(["group", "phase", "arm"], observed=True)))
 
 

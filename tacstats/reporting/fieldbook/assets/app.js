@@ -65,9 +65,11 @@ function describe(book, { group, phase, arms, round, roundIndex, admissionOnly }
     tag = round.fixed ? "fixed round" : "diagnostic round";
     text = `Round ${round.number} of ${phase.length}${round.reasons.length ? ` (${round.reasons.join("; ")})` : ""}.`;
   }
+  const twins = arms.length > 1 && arms[0].slots[roundIndex] === arms[1].slots[roundIndex];
+  text += ` Situation ${setting(situation)}.${twins ? " Both arms chose alike, so their fights are the same." : ""}`;
   const unusual = admissionOnly || !round.fixed;
   byId("notice").className = unusual ? "notice" : "";
-  byId("notice").replaceChildren(element("span", unusual ? "tag warn" : "tag", tag), ` ${text} Situation ${setting(situation)}.`);
+  byId("notice").replaceChildren(element("span", unusual ? "tag warn" : "tag", tag), ` ${text}`);
   const admission = group.filtered ? `${group.qualified} of ${group.tried} qualified` : "no admission rule";
   byId("settings").textContent =
     `▸ played, ★ best response. ${admissionOnly ? "" : "Chances are those before the choice. "}` +

@@ -67,9 +67,7 @@ function drawLostDamage(view) {
 
 function drawLearningCurve(view, measure, scale, fixedTop) {
   const { phase, arms } = view;
-  const seeds = arms[0].curves?.seeds;
-  byId(measure).hidden = !seeds; // The protocol can leave a group out of the analysis.
-  if (!seeds) return;
+  const { seeds } = arms[0].curves;
   const series = (arm) => arm.curves[measure].map((values) => values.map((v) => (v === null ? v : v * scale)));
   const highest = (values) => values.reduce((a, b) => Math.max(a, b ?? 0), 0);
   const top = fixedTop ?? Math.min(highest(phase.arms.flatMap((arm) => series(arm).flat())), 100);
