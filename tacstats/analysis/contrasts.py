@@ -1,7 +1,8 @@
 """Contrasts: an interval for each, at its family's level, with Holm's tests as a cross-check."""
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -10,9 +11,10 @@ from tacstats.analysis.pairing import Pairs
 from tacstats.analysis.records import ContrastRecord, FamilyRecord
 from tacstats.evidence.keys import Keys
 from tacstats.inference.fragility import LeaveOneOut, leave_one_out
-from tacstats.inference.intervals import Interval, mean_interval
+from tacstats.inference.intervals import Interval, sample_intervals
 from tacstats.inference.methods import Method, resamples_used
 from tacstats.inference.multiplicity import holm_adjusted
+from tacstats.inference.sample import as_sample
 from tacstats.protocol.gates import Estimate
 from tacstats.protocol.schema import Protocol
 from tacstats.protocol.sections import Family
@@ -27,16 +29,14 @@ class Comparison:
     pairs: Pairs
     family: Family
     level: float
-    _intervals: dict[Method, Interval] = field(default_factory=dict)
+    intervals: dict[Method, Interval] = field(default_factory=dict)  # Those computed so far.
 
     def interval(self, method: Method | None = None) -> Interval:
         """The locked interval, or the one that another method gives by default."""
         method = method or self.family.method
-        if method not in self._intervals:
-            self._intervals[method] = mean_interval(
-                self.pairs.differences, **self._settings(method)
-            )
-        return self._intervals[method]
+        if method not in self.intervals:
+            compute_intervals([self], method)
+        return self.intervals[method]
 
     def estimate(self, method: Method | None = None) -> Estimate:
         """What gates read."""
@@ -47,16 +47,31 @@ class Comparison:
     @cached_property
     def without_each_seed(self) -> LeaveOneOut:
         """The locked interval with each seed left out in turn."""
-        return leave_one_out(self.pairs.differences, **self._settings(self.family.method))
+        family, pairs = self.family, self.pairs
+        return leave_one_out(
+            pairs.differences,
+            level=self.level,
+            method=family.method,
+            resamples=family.resamples,
+            seed=family.seed,
+            scale=pairs.scale,
+        )
 
-    def _settings(self, method: Method) -> dict[str, Any]:
-        return {
-            "level": self.level,
-            "method": method,
-            "resamples": self.family.resamples if method == self.family.method else None,
-            "seed": self.family.seed,
-            "scale": self.pairs.scale,
-        }
+
+def compute_intervals(comparisons: Iterable[Comparison], method: Method | None = None) -> None:
+    """Fill in the locked intervals, or another method's. Those alike share their resamples."""
+    alike = defaultdict(list)
+    for comparison in comparisons:
+        family, own = comparison.family, method or comparison.family.method
+        if own not in comparison.intervals:
+            resamples = family.resamples if own == family.method else None
+            size = len(comparison.pairs.differences)
+            alike[size, comparison.level, own, resamples, family.seed].append(comparison)
+    for (_, level, own, resamples, seed), members in alike.items():
+        samples = [as_sample(member.pairs.differences, member.pairs.scale) for member in members]
+        intervals = sample_intervals(samples, level, own, resamples, seed)
+        for member, interval in zip(members, intervals, strict=True):
+            member.intervals[own] = interval
 
 
 def family_records(protocol: Protocol, groups: list[str]) -> list[FamilyRecord]:
@@ -77,6 +92,7 @@ def contrast_records(
     protocol: Protocol, keys: Keys, comparisons: Mapping[Place, Comparison]
 ) -> list[ContrastRecord]:
     """Describe every comparison."""
+    compute_intervals(comparisons.values())
     records = {place: _record(protocol, keys, place, comparisons[place]) for place in comparisons}
     for family in {record.family for record in records.values()}:
         members = {p: comparisons[p].pairs for p in records if records[p].family == family}

@@ -43,9 +43,10 @@ class Analysis:
         *,
         mends: Mends | None = None,
         progress: Progress | None = None,
+        simulated: bool = False,
     ) -> None:
         self.file, self.protocol = file, file.protocol
-        self.scan = scan(file, fights, tables, progress)
+        self.scan = scan(file, fights, tables, progress, simulated=simulated)
         self.keys, self.groups = self.scan.keys, self.scan.keys.default_groups
         self.comparisons: dict[Place, Comparison] = {}
         for name, contrast in self.protocol.contrasts.items():
@@ -68,7 +69,8 @@ class Analysis:
         data = study.protocol_file.protocol.data
         fights = KeyedTable(open_table(study.fights), data)
         tables = KeyedTable(open_table(study.action_tables), data) if study.action_tables else None
-        return cls(study.protocol_file, fights, tables, progress=progress)
+        simulated = bool(study.manifest and study.manifest.simulator) and not study.post_hoc
+        return cls(study.protocol_file, fights, tables, progress=progress, simulated=simulated)
 
     @cached_property
     def decisions(self) -> dict[Place, dict[Rule, Quantity]]:
@@ -82,6 +84,7 @@ class Analysis:
     def results(self, about: About) -> Results:
         """Compute everything that is reported."""
         protocol, keys, found = self.protocol, self.keys, self.scan
+        contrasts = self.contrasts()
         firmness = {p: fragility_record(p, keys, gates) for p, gates in self.decisions.items()}
         recoveries = [
             recovery_records(name, rule, found.runs, found.recovery[name], found.causes)
@@ -91,7 +94,7 @@ class Analysis:
         records: dict[str, Sequence[Any]] = {
             "families": family_records(protocol, self.groups),
             "admission": found.selection.records,
-            "contrasts": self.contrasts(),
+            "contrasts": contrasts,
             "rates": [rate.record for rate in self.rates.values()],
             "regret": regret_records(found.runs, found.causes),
             "recovery": [record for own, _ in recoveries for record in own],

@@ -248,5 +248,16 @@ def strict(value: Any) -> Any:
 
 
 def as_json(document: object) -> str:
-    """Strict JSON text."""
-    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+    """Strict JSON text, with each record of a list on a line of its own."""
+    return _json(document, "\n") + "\n"
+
+
+def _json(value: object, margin: str) -> str:
+    # The library's own indenting is far slower, and gives each number a line.
+    inner = margin + " "
+    if isinstance(value, dict) and value:
+        items = (f"{inner}{json.dumps(str(key))}: {_json(v, inner)}" for key, v in value.items())
+        return "{" + ",".join(items) + margin + "}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return "[" + ",".join(inner + json.dumps(v, allow_nan=False) for v in value) + margin + "]"
+    return json.dumps(value, allow_nan=False)

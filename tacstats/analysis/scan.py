@@ -16,7 +16,7 @@ from tacstats.analysis.regret import fight_regret
 from tacstats.analysis.runs import ByCell, Columns, Runs, summarise_runs
 from tacstats.errors import InputError, suggest
 from tacstats.evidence.action_tables import TableBatch, table_batches
-from tacstats.evidence.batching import Rows, assign_batches
+from tacstats.evidence.batching import Rows, assign_batches, read_ahead
 from tacstats.evidence.fights import FightReader
 from tacstats.evidence.keyed import LABEL_KEYS, KeyedTable
 from tacstats.evidence.keys import Keys
@@ -43,12 +43,17 @@ class Scan:
 
 
 def scan(
-    file: ProtocolFile, fights: KeyedTable, tables: KeyedTable | None, progress: Progress | None
+    file: ProtocolFile,
+    fights: KeyedTable,
+    tables: KeyedTable | None,
+    progress: Progress | None,
+    *,
+    simulated: bool = False,
 ) -> Scan:
     """Check a protocol against its tables, and summarise them batch by batch."""
     protocol = file.protocol
     _check_columns(file, fights, tables)
-    keys = Keys(protocol, fights, tables)
+    keys = Keys(protocol, fights, tables, simulated=simulated)
     _check_names(file, keys, fights)
     reader = FightReader(fights, keys, protocol, tabled=tables is not None)
     curves, parts = Curves(keys), defaultdict[object, list[Columns]](list)
@@ -78,7 +83,8 @@ def scan(
     batch_of_case = assign_batches(keys.fight_rows + keys.table_rows, size)
     done = np.cumsum(np.bincount(batch_of_case, keys.fight_rows)).astype(int).tolist()
     tabled = table_batches(tables, keys, protocol.data, batch_of_case) if tables else repeat(None)
-    for at, batch in enumerate(zip(reader.batches(batch_of_case), tabled, strict=bool(tables))):
+    batches = zip(reader.batches(batch_of_case), tabled, strict=bool(tables))
+    for at, batch in enumerate(read_ahead(batches)):
         for kind, part in summarise(*batch):
             (curves.add if kind == "curves" else parts[kind].append)(part)
         if progress and len(done) > 1:

@@ -4,9 +4,10 @@ import pickle
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from tacstats.metrics.segments import Codes, segment_starts
 
 # Columns by name, with rows along the last axis. One of them is "case".
 Rows = dict[str, NDArray[Any]]
+Item = TypeVar("Item")
 
 MOST_BYTES_HELD = 400_000_000
 
@@ -54,6 +56,16 @@ def regroup(
         yield from (None for _ in awaited[turn:])
 
 
+def read_ahead(items: Iterator[Item]) -> Iterator[Item]:
+    """Make each item on another thread while the one before is in use."""
+    end: Any = object()
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, end)
+        while (item := coming.result()) is not end:
+            coming = thread.submit(next, items, end)
+            yield item
+
+
 def changed_while_read(name: str) -> InputError:
     """The error for a table whose second reading differs from its first."""
     return InputError(f"{name} changed while it was being read. Let its writer finish, then retry.")
@@ -84,8 +96,9 @@ class _Waiting:
 
     def add(self, batch: int, piece: Rows, *, soon: bool) -> None:
         if soon or self._bytes < MOST_BYTES_HELD:
-            # A view would keep its whole chunk alive.
-            self._pieces[batch].append({name: column.copy() for name, column in piece.items()})
+            # A view that waits long would keep its whole chunk alive.
+            kept = piece if soon else {name: column.copy() for name, column in piece.items()}
+            self._pieces[batch].append(kept)
             self._bytes += _size(piece)
             return
         try:

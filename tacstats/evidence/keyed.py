@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from tacstats.errors import InputError, listing, suggest
+from tacstats.evidence.batching import read_ahead
 from tacstats.evidence.tables import Kind, Table
 from tacstats.evidence.vocabulary import ONLY_LABEL, Vocabulary
 from tacstats.metrics.segments import Codes, Flags, Floats, factorize
@@ -187,15 +188,24 @@ class Survey:
     """The labels of some keys of a table, and how many rows have each label in each group."""
 
     def __init__(
-        self, table: KeyedTable, keys: Sequence[str], *, optional: Sequence[str] = ()
+        self,
+        table: KeyedTable,
+        *,
+        counted: Sequence[str],
+        listed: Sequence[str],
+        optional: Sequence[str] = (),
     ) -> None:
-        self._seen: dict[str, dict[str, int]] = {key: {} for key in ("group", *keys, *optional)}
-        self._counted: dict[str, list[tuple[Codes, Codes]]] = {key: [] for key in self._seen}
+        """`listed` keys need no counts. `optional` ones are counted, and may have empty cells."""
+        keys = ("group", *counted, *listed, *optional)
+        self._seen: dict[str, dict[str, int]] = {key: {} for key in keys}
+        self._counted: dict[str, list[tuple[Codes, Codes]]] = {key: [] for key in keys}
         self.rows = 0
-        for chunk in table.read(dict.fromkeys(self._seen, "label")):
+        for chunk in read_ahead(table.read(dict.fromkeys(keys, "label"))):
             self.rows += len(chunk.rows)
-            for key in keys:
+            for key in counted:
                 self._count(chunk, key)
+            for key in listed:
+                self._local(chunk, key)
             for key in optional:
                 filled = chunk.cells[key].is_valid().to_numpy(zero_copy_only=False)
                 self._count(chunk.only(filled), key)

@@ -1,13 +1,13 @@
 """What a study's tables are about: every group, seed, phase, arm and action, numbered."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from tacstats.errors import InputError, listing, suggest
-from tacstats.evidence.batching import changed_while_read
+from tacstats.evidence.batching import changed_while_read, read_ahead
 from tacstats.evidence.keyed import Chunk, KeyedTable, Survey
 from tacstats.evidence.tables import Kind
 from tacstats.evidence.vocabulary import Vocabulary, loose, respellings
@@ -52,18 +52,28 @@ class Keys:
     """The result of a first reading of the key columns. A case is one seed in one group."""
 
     def __init__(
-        self, protocol: Protocol, fights: KeyedTable | None, tables: KeyedTable | None
+        self,
+        protocol: Protocol,
+        fights: KeyedTable | None,
+        tables: KeyedTable | None,
+        *,
+        simulated: bool = False,
     ) -> None:
         played = fights and _survey_fights(fights, with_choices=tables is None)
-        tabled = tables and Survey(tables, ["seed", "candidate", "situation", "action"])
+        tabled = tables and Survey(
+            tables, counted=["seed", "situation", "action"], listed=["candidate"]
+        )
         surveys = [survey for survey in (played, tabled) if survey]
         main, name = surveys[0], (fights or tables).name  # type: ignore[union-attr]
         _check_size(main, name)
         self._number_groups(protocol, main.labels("group"), name)
         self.seeds = Vocabulary({seed for survey in surveys for seed in survey.labels("seed")})
         arms, phases = protocol.named_arms_and_phases()
-        self.phases = _vocabulary(main.labels("phase"), "phase", name, phases, protocol.phase_order)
-        self.arms = _vocabulary(main.labels("arm"), "arm", name, arms, [])
+        # The simulator has checked these names; one is absent only where no seed was admitted.
+        found_arms = {*main.labels("arm"), *(arms if simulated else ())}
+        found_phases = {*main.labels("phase"), *(phases if simulated else ())}
+        self.phases = _vocabulary(found_phases, "phase", name, phases, protocol.phase_order)
+        self.arms = _vocabulary(found_arms, "arm", name, arms, [])
         choices, groups = surveys[-1], len(self.groups)
         self.candidates = Vocabulary(choices.labels("candidate"))
         self.situations = Vocabulary(choices.labels("situation"))
@@ -87,7 +97,7 @@ class Keys:
 
     def read(self, table: KeyedTable, kinds: Mapping[str, Kind]) -> Iterator[tuple[Chunk, Codes]]:
         """Read the rows of the analysed groups again, now with each row's case."""
-        for chunk in table.read({"group": "label", "seed": "label", **kinds}):
+        for chunk in read_ahead(table.read({"group": "label", "seed": "label", **kinds})):
             group = chunk.codes("group", self.groups)
             if (group < 0).any():
                 chunk, group = chunk.only(group >= 0), group[group >= 0]
@@ -127,7 +137,7 @@ def _survey_fights(fights: KeyedTable, *, with_choices: bool) -> Survey:
     # Without action tables, only the fights can tell which `p_` and `w_` columns are ours.
     prefixes = {"action": "p_", "situation": "w_"} if with_choices else {}
     choices = [key for key in prefixes if fights.has(key) and fights.count_prefixed(prefixes[key])]
-    return Survey(fights, ["seed", "phase", "arm"], optional=choices)
+    return Survey(fights, counted=["seed"], listed=["phase", "arm"], optional=choices)
 
 
 def _check_size(survey: Survey, name: str) -> None:
@@ -144,7 +154,7 @@ def _check_size(survey: Survey, name: str) -> None:
 
 
 def _vocabulary(
-    found: list[str], key: str, name: str, named: list[str], order: list[str]
+    found: Collection[str], key: str, name: str, named: list[str], order: list[str]
 ) -> Vocabulary:
     alike = defaultdict(list)
     for label in sorted(found):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tacstats.inference.bounds import t_quantile
 from tacstats.inference.intervals import Interval, sample_intervals
-from tacstats.inference.methods import Method, tail_probability
+from tacstats.inference.methods import Method, check_resamples, resamples_used, tail_probability
 from tacstats.inference.sample import Floats, Sample, as_numbers, as_sample
 
 MAX_EXACT_SEEDS = 64
@@ -17,6 +17,8 @@ FEW_VALUES = 8
 # Removing a seed with this share of the squared deviations changes the sample's shape.
 INFLUENTIAL_SHARE = 0.05
 INFLUENCE_ROUNDS = 3
+# A large family needs many resamples for each of many intervals, a cost that grows as its square.
+MAX_EXACT_RESAMPLES = 100_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -59,7 +61,8 @@ def leave_one_out(
     Up to 64 seeds or 8 distinct values, each interval is computed afresh. With more, that is done
     only for seeds that hold at least 5% of the squared deviations, or do once such seeds are set
     aside. For the rest, each bound ``b`` of the whole sample moves with the mean ``m`` and standard
-    error ``s``: ``b[i] = m[i] + (b - m) s[i] / s``. Means and t intervals are exact at any size.
+    error ``s``: ``b[i] = m[i] + (b - m) s[i] / s``. Past 100,000 resamples, only the lowest and the
+    highest seed are computed afresh. Means and t intervals are always exact.
 
     Parameters
     ----------
@@ -75,6 +78,7 @@ def leave_one_out(
     >>> leave_one_out([1, 2, 3, 10], method="percentile").upper
     array([10., 10., 10.,  3.])
     """
+    check_resamples(method, level, resamples)
     values = as_numbers(differences, "differences")
     sample, order = as_sample(values, scale), np.argsort(values)
     values, settings = values[order], (level, method, resamples, seed)
@@ -82,11 +86,12 @@ def leave_one_out(
     _, firsts, kinds = np.unique(values, return_index=True, return_inverse=True)
     if sample.constant:
         firsts, kinds = firsts[:1], np.zeros_like(kinds)
-    if sample.n <= MAX_EXACT_SEEDS or len(firsts) <= FEW_VALUES:
+    costly = (resamples_used(method, level, resamples) or 0) > MAX_EXACT_RESAMPLES
+    if len(firsts) <= FEW_VALUES or (sample.n <= MAX_EXACT_SEEDS and not costly):
         results, afresh = np.empty((3, sample.n)), np.full(sample.n, True)
     else:
         results = _shifted(sample, sample_intervals([sample], *settings)[0])
-        afresh = _influential(sample.unit_values)
+        afresh = np.isin(kinds, kinds[[0, -1]]) if costly else _influential(sample.unit_values)
     chosen = np.unique(kinds[afresh])
     reduced = [as_sample(np.delete(values, first), scale) for first in firsts[chosen]]
     for kind, interval in zip(chosen, sample_intervals(reduced, *settings), strict=True):
@@ -112,8 +117,8 @@ def _shifted(sample: Sample, whole: Interval) -> Floats:
     deviations = sample.unit_values - sample.unit_values.mean()
     shares = deviations**2 / np.sum(deviations**2)
     means = sample.mean - sample.span * deviations / (n - 1)
-    # Influential seeds are computed afresh; capping their share keeps the root real.
-    remaining = 1 - np.minimum(shares, INFLUENTIAL_SHARE) * n / (n - 1)
+    # The floor keeps an unbounded side from becoming infinity times zero.
+    remaining = np.maximum(1 - shares * n / (n - 1), 1e-30)
     stretch = np.sqrt(remaining) * math.sqrt(n / (n - 2))
     if whole.method != "percentile":
         tail = tail_probability(whole.level)

@@ -1,7 +1,9 @@
 """Holm-adjusted paired t-tests, as a cross-check on a family's intervals."""
 
+import gc
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -65,8 +67,22 @@ def holm_adjusted(
         return HolmTests(p_values, p_values.copy())
     family = np.ones(family_size)
     family[: len(samples)] = np.nan_to_num(p_values, nan=1)
-    adjusted = multipletests(family, method="holm")[1][: len(samples)]
+    with _nothing_to_collect():
+        adjusted = multipletests(family, method="holm")[1][: len(samples)]
     return HolmTests(p_values, np.where(np.isnan(p_values), np.nan, adjusted))
+
+
+@contextmanager
+def _nothing_to_collect() -> Iterator[None]:
+    """statsmodels' Holm collects all garbage, which can cost more than all the rest."""
+    frozen_by_caller = gc.get_freeze_count() > 0
+    if not frozen_by_caller:
+        gc.freeze()
+    try:
+        yield
+    finally:
+        if not frozen_by_caller:
+            gc.unfreeze()
 
 
 def _p_value(sample: Sample) -> float:

@@ -147,3 +147,11 @@ def test_every_public_name_loads_and_is_known_to_type_checkers(repository):
     source = (repository / "tacstats" / "__init__.py").read_text()
     for name in tacstats.__all__:
         assert f"from {getattr(tacstats, name).__module__} import {name} as {name}\n" in source
+
+
+def test_arms_that_no_simulated_seed_reached_are_inconclusive(cli, repository, tmp_path):
+    tables = repository / "data" / "forgetting" / "action_tables.parquet"
+    cli("simulate", "opportunity", "--tables", tables, "--out", tmp_path / "solo")
+    results = tacstats.analyze(tmp_path / "solo")
+    assert results.about.labels == ["development"]
+    assert results.decisions["verdict"].tolist()[3:] == ["inconclusive"] * 3

@@ -4,6 +4,7 @@ import math
 import re
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -49,8 +50,10 @@ def canonical_label(text: str) -> str:
 def labels(cells: pa.Array, *, decimal_comma: bool) -> pa.DictionaryArray:
     """Encode cells so that the dictionary holds each label that occurs, once."""
     if pa.types.is_dictionary(cells.type):
-        used = pc.dictionary_encode(cells.indices)
-        codes, values = used.indices, cells.dictionary.take(used.dictionary)
+        codes, values = cells.indices.cast(pa.int32()), cells.dictionary
+        if not np.bincount(codes.drop_null().to_numpy(), minlength=len(values)).all():
+            used = pc.dictionary_encode(codes)
+            codes, values = used.indices, values.take(used.dictionary)
     else:
         encoded = pc.dictionary_encode(cells)
         codes, values = encoded.indices, encoded.dictionary
