@@ -13,13 +13,11 @@ from tacstats.analysis.pipeline import Analysis
 from tacstats.analysis.rates import CountedRate
 from tacstats.inference.intervals import mean_interval
 from tacstats.inference.methods import resamples_used
-from tacstats.inference.planning import cohort_intervals, draw_cohorts, plausible_truths
+from tacstats.inference.planning import cohort_intervals, draw_cohorts, plausible_truths, tied_value
 from tacstats.inference.sample import as_sample
 from tacstats.metrics.segments import Codes, Floats
 from tacstats.protocol.gates import Estimate, Rule
 
-# Where one value holds more than this share of the seeds, exact ties decide gates.
-TIED_SHARE = 0.25
 # Enough equal differences to show what any greater number would give.
 MANY_SEEDS = 1000
 
@@ -68,8 +66,8 @@ class Source:
     @cached_property
     def stretch(self) -> float:
         """What gives drawn seeds the pilot's standard deviation: left alone, they spread less."""
-        n, commonest = len(self.counted), np.unique_counts(self.counted).counts.max()
-        return 1.0 if commonest > max(1, TIED_SHARE * n) else math.sqrt(n / (n - 1))
+        n = len(self.counted)
+        return math.sqrt(n / (n - 1)) if math.isnan(tied_value(self.counted)) else 1.0
 
 
 class Pilot:

@@ -13,6 +13,7 @@ from tacstats.inference.bounds import t_quantile
 from tacstats.inference.intervals import sample_intervals
 from tacstats.inference.methods import Method, tail_probability
 from tacstats.inference.sample import Floats, as_sample
+from tacstats.tolerance import RELATIVE_TOLERANCE
 
 Rows = NDArray[np.intp]
 
@@ -21,6 +22,7 @@ COHORTS_PER_BOOTSTRAP = 10
 LEAST_BOOTSTRAPS = 10
 # Cohorts whose sizes are within this ratio may share a bootstrap.
 SIZE_CLASS = 1.2
+TIED_SHARE, FEW_UNTIED = 0.25, 8
 # A variance below this share of the raw second moment is rounding error.
 CANCELLATION = 1e-12
 
@@ -104,13 +106,34 @@ def cohort_intervals(
         )[kind]
     sizes, size = np.unique(n, return_inverse=True)
     arms = error * np.array([t_quantile(tail_probability(level), own) for own in sizes])[size]
-    shapes = np.column_stack([skewness, mean, error * np.sqrt(n)])
-    varied, ratios = np.flatnonzero(error > 0), np.tile([-1.0, 1.0], (len(n), 1))
+    # Whether a percentile bound rests on a much-tied value turns on how few seeds differ from it.
+    counted = differences[~np.isnan(differences)]
+    tied = tied_value(counted) if method == "percentile" else math.nan
+    untied = (cohorts @ (np.abs(differences - tied) > 0).astype(np.float64)).clip(max=FEW_UNTIED)
+    shapes = np.column_stack([skewness, mean, error * np.sqrt(n), untied])
+    varied = np.flatnonzero(error > 0)
+    bounds[varied] = mean[varied, None] + arms[varied, None] * [-1, 1]
     for rows, lenders, nearest in _lenders(varied, n, shapes) if method != "t" else ():
         exact = bounds_of([members(row) for row in lenders])
-        ratios[rows] = ((exact - mean[lenders, None]) / arms[lenders, None])[nearest]
-    bounds[varied] = (mean[:, None] + arms[:, None] * ratios)[varied]
+        ratios = (exact - mean[lenders, None]) / arms[lenders, None]
+        borrowed, lent = mean[rows, None] + arms[rows, None] * ratios[nearest], exact[nearest]
+        if not math.isnan(tied):
+            resting = np.abs(lent - tied) <= RELATIVE_TOLERANCE * np.abs(counted).max()
+            impossible = (borrowed <= counted.min()) | (borrowed >= counted.max())
+            borrowed = np.where(resting | impossible, lent, borrowed)
+        bounds[rows] = borrowed
     return CohortIntervals(n.astype(np.float64), mean, bounds[:, 0], bounds[:, 1])
+
+
+def tied_value(values: Floats) -> float:
+    """Give the commonest value if it is so common that exact ties decide gates, or else NaN.
+
+    >>> tied_value(np.array([0.0, 0, 1, 5])), tied_value(np.array([0.0, 1]))
+    (0.0, nan)
+    """
+    distinct, counts = np.unique_counts(values)
+    common = counts.max() > max(1, TIED_SHARE * len(values))
+    return float(distinct[counts.argmax()]) if common else math.nan
 
 
 def _moments(cohorts: Any, differences: Floats) -> tuple[Rows, Floats, Floats, Floats]:
@@ -133,7 +156,7 @@ def _moments(cohorts: Any, differences: Floats) -> tuple[Rows, Floats, Floats, F
 def _lenders(varied: Rows, n: Rows, shapes: Floats) -> Iterator[tuple[Rows, Rows, Rows]]:
     """Give each class of sizes: its cohorts, those to bootstrap, and which each borrows from.
 
-    `shapes` has a row of moments for each cohort, the skewness first.
+    `shapes` has a row for each cohort: its moments, the skewness first, and last its untied seeds.
     """
     from scipy.spatial import KDTree
 
@@ -148,8 +171,9 @@ def _lenders(varied: Rows, n: Rows, shapes: Floats) -> Iterator[tuple[Rows, Rows
         count = min(len(ranked), max(LEAST_BOOTSTRAPS, round(len(rows) / spacing)))
         lenders = ranked[((np.arange(count) + 0.5) * len(ranked) / count).astype(np.intp)]
         spans = np.ptp(shapes[rows], axis=0)
-        spans[spans == 0] = 1
-        yield rows, lenders, KDTree(shapes[lenders] / spans).query(shapes[rows] / spans)[1]
+        spans[spans == 0], spans[-1] = 1, 1  # One untied seed outweighs any other difference.
+        _, nearest = KDTree(shapes[lenders] / spans).query(shapes[rows] / spans)
+        yield rows, lenders, np.asarray(nearest)
 
 
 def plausible_truths(

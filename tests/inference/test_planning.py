@@ -42,6 +42,14 @@ def test_borrowed_bootstraps_pass_as_often_as_full_ones(method, skew):
     assert abs((by_t.lower > threshold).mean() - 0.5) > 0.025
 
 
+def test_a_percentile_bound_that_rests_on_zero_does_not_clear_it():
+    values = np.append(np.random.default_rng(1).exponential(size=12), np.zeros(28))
+    found, full = both_ways(values, 16, 300, level=0.99, method="percentile")
+    expected = np.mean([own.lower > 0 for own in full])
+    assert 0.2 < expected < 0.8
+    assert (found.lower > 0).mean() == pytest.approx(expected, abs=0.02)
+
+
 def test_cohorts_of_zeros_stay_unbounded_under_the_envelope():
     found, full = both_ways(np.array([0.0] * 19 + [-12]), 10, 200, level=0.95, method="envelope")
     zeros = np.array([own.constant for own in full])
