@@ -13,7 +13,7 @@ from tacstats.simulation.kinds import find_recipe
 from tacstats.simulation.policies.team_gaussian import shared_tactics
 from tacstats.simulation.policy import Feedback
 
-NEVER_WIDENS = {"retention": 1, "surprise": 1e9}
+PLAIN_FILTER = {"retention": 1, "surprise": 1e9, "noise_rate": 0}
 
 
 def build(actions, *, contexts=1, **parameters):
@@ -46,7 +46,7 @@ def test_without_widening_it_is_gaussian_regression_on_all_fights(tactics):
     combinations = list(product(*map(range, tactics)))
     size = len(combinations)
     spreads = {"level": 0.2, "tactic": 0.4, "combination": 0.15, "noise": 0.1}
-    policy = build(size, tactics=tactics, **spreads, **NEVER_WIDENS)
+    policy = build(size, tactics=tactics, **spreads, **PLAIN_FILTER)
     random = np.random.default_rng(3)
     actions, rewards = random.integers(size, size=12), random.uniform(-1, 1, 12)
     for action, reward in zip(actions, rewards, strict=True):
@@ -64,7 +64,7 @@ def test_without_widening_it_is_gaussian_regression_on_all_fights(tactics):
 
 
 def test_fading_is_worked_by_hand():
-    policy = build(2, level=0, tactic=1, combination=0, noise=1, retention=0.5)
+    policy = build(2, level=0, tactic=1, combination=0, noise=1, noise_rate=0, retention=0.5)
     fight(policy, 0, 0.8)  # Mean 0.4 and variance 1/2, which the next fight fades.
     fight(policy, 1, -0.6)
     mean, covariance = belief(policy)
@@ -74,7 +74,9 @@ def test_fading_is_worked_by_hand():
 
 @pytest.mark.parametrize(("bonus", "expected"), [(1, [0.8, 0.1, 0.1]), (2, [0.1, 0.45, 0.45])])
 def test_it_splits_its_choice_among_the_highest_indices(bonus, expected):
-    policy = build(3, level=0, tactic=1, combination=0, noise=1, bonus=bonus, exploration=0.3)
+    policy = build(
+        3, level=0, tactic=1, combination=0, noise=1, noise_rate=0, bonus=bonus, exploration=0.3
+    )
     fight(policy, 0, 0.8)  # Indices: 0.4 + 0.707 bonus, against the bonus itself.
     np.testing.assert_allclose(chances(policy), expected)
 
@@ -86,7 +88,7 @@ def test_a_surprise_is_measured_in_predictive_deviations(reward, alarm):
 
 
 def test_a_surprise_forgets_its_own_context_and_keeps_the_surprising_fight():
-    settings = {"tactics": [2, 2], "contexts": 2, "surprise_retention": 0}
+    settings = {"tactics": [2, 2], "contexts": 2, "surprise_retention": 0, "noise_rate": 0}
     policy, newcomer = build(4, **settings), build(4, **settings)
     for context in (0, 1, 0, 1):
         assert fight(policy, 0, 0.8, context) == 0
@@ -98,6 +100,34 @@ def test_a_surprise_forgets_its_own_context_and_keeps_the_surprising_fight():
         np.testing.assert_allclose(found, wanted, atol=1e-15)
 
 
+@pytest.mark.parametrize(("reward", "factor"), [(0, 0.68), (0.5, 1), (0.75, 1.4), (-1, 1.96)])
+def test_the_noise_moves_with_the_miss_and_a_surprise_is_capped(reward, factor):
+    # The predictive variance is 0.25, of which 0.64 is noise; the cap is reached at a reward of 1.
+    for surprise, expected in [(2, factor), (1, min(factor, 1))]:
+        spreads = {"level": 0, "tactic": 0.3, "combination": 0, "noise": 0.4}
+        policy = build(2, **spreads, noise_rate=0.5, surprise=surprise)
+        fight(policy, 0, reward)
+        assert policy.memory["noise_variance"].item() == pytest.approx(0.16 * expected)
+
+
+@pytest.mark.parametrize("deviation", [0.03, 0.3])
+def test_it_learns_the_true_noise(deviation):
+    policy = build(2, noise_rate=0.02, retention=1, surprise=5)
+    found = []
+    for reward in np.random.default_rng(6).normal(0.2, deviation, 1500):
+        fight(policy, 0, reward)
+        found.append(policy.memory["noise_variance"].item() ** 0.5)
+    assert np.mean(found[500:]) == pytest.approx(deviation, rel=0.1)
+
+
+def test_exact_rewards_bring_the_noise_down_to_its_floor():
+    policy = build(2, noise_rate=1, retention=1)
+    for _ in range(100):
+        fight(policy, 0, 0.5)
+    assert policy.memory["noise_variance"].item() == pytest.approx(1e-6)
+    assert fight(policy, 0, 0.48) == -1
+
+
 def test_it_infers_a_best_combination_that_it_never_played():
     policy = build(8, tactics=[2, 2, 2], bonus=0, exploration=0)
     for action, reward in [(0, -0.3), (1, 0.1), (2, 0.1), (4, 0.1)]:
@@ -107,7 +137,7 @@ def test_it_infers_a_best_combination_that_it_never_played():
 
 def test_the_widest_prior_and_least_noise_stay_sound():
     extreme = {"level": 10, "tactic": 10, "combination": 0, "noise": 1e-3}
-    policy = build(8, tactics=[2, 2, 2], **extreme, **NEVER_WIDENS)
+    policy = build(8, tactics=[2, 2, 2], **extreme, **PLAIN_FILTER)
     random = np.random.default_rng(4)
     for action in random.integers(8, size=3000):
         fight(policy, action, action / 8)

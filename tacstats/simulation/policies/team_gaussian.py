@@ -25,8 +25,9 @@ from tacstats.simulation.policy import (
 )
 
 # Rewards lie in -1..1. These limits keep rounding in the covariance far below the noise.
+LEAST_NOISE = 1e-3
 Spread = Annotated[float, Field(ge=0, le=10)]
-Noise = Annotated[float, Field(ge=1e-3, le=10)]
+Noise = Annotated[float, Field(ge=LEAST_NOISE, le=10)]
 
 
 def shared_tactics(tactics: list[int]) -> Integers:
@@ -63,6 +64,7 @@ class TeamGaussian(Policy):
         tactic: Spread = 0.25
         combination: Spread = 0.1
         noise: Noise = 0.1
+        noise_rate: Share = 0.2
         bonus: NonNegative = 1.0
         exploration: Share = 0.05
         retention: Share = 0.995
@@ -85,7 +87,9 @@ class TeamGaussian(Policy):
         return prior
 
     def blank(self) -> Memory:
+        noise = self.parameters.noise
         return {
+            "noise_variance": np.full((self.cases, self.contexts), noise * noise),
             "belief_mean": np.zeros((self.cases, self.contexts, self.actions)),
             "belief_covariance": np.tile(self.prior, (self.cases, self.contexts, 1, 1)),
         }
@@ -99,18 +103,24 @@ class TeamGaussian(Policy):
         return explore(best.astype(float), rule.exploration)
 
     def learn(self, feedback: Feedback) -> Signals:
-        rule, noise = self.parameters, self.parameters.noise * self.parameters.noise
+        rule = self.parameters
         cases, context, action, reward = observed_cells(feedback)
         mean = self.memory["belief_mean"][cases, context]
         covariance = self.memory["belief_covariance"][cases, context]
+        noise = self.memory["noise_variance"][cases, context]
         rows = np.arange(len(cases))
 
         error = reward - mean[rows, action]
-        surprised = np.abs(error) > rule.surprise * np.sqrt(
-            covariance[rows, action, action] + noise
-        )
+        expected = covariance[rows, action, action] + noise
+        miss, most = error * error / expected, rule.surprise * rule.surprise
+        surprised = miss > most
         alarm = np.zeros(self.cases, np.int8)
         alarm[cases] = np.sign(error) * surprised
+
+        # Online EM, with the miss capped so that one change is not taken for lasting noise.
+        noise *= 1 + rule.noise_rate * noise / expected * (np.minimum(miss, most) - 1)
+        noise = np.maximum(noise, LEAST_NOISE * LEAST_NOISE)
+        self.memory["noise_variance"][cases, context] = noise
 
         # Widening comes first, so that the surprising fight is the first evidence of the new state.
         kept = np.where(surprised, rule.surprise_retention, rule.retention)[:, None]
