@@ -1,0 +1,61 @@
+"""Play `transfer` on all its development seeds, and plan from them.
+
+Usage: python pilot.py NEW_FOLDER
+
+It writes pilot.md and plan.md beside itself.
+"""
+
+import re
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tacstats
+from tacstats.analysis.planning import plan
+from tacstats.reporting.phrases import estimate
+from tacstats.reporting.tables import Column, Table, label, value
+from tacstats.simulation.shipped import find_protocol
+from tacstats.simulation.study import simulate
+
+HERE = Path(__file__).parent
+SEEDS = "development_seeds = { start = 1001, count = 300 }"
+COUNTS = (16, 32, 64, 128)
+
+
+def pilot_table(pilot: Path) -> str:
+    """Terrain memory against pooled memory in every group."""
+    contrasts = tacstats.analyze(pilot).records["contrasts"]
+    shown = [own for own in contrasts if own["name"] in ("terrain", "familiar", "same-fights")]
+    columns = [
+        label("Group", "group"),
+        value("Seeds", "n", str),
+        Column("Gain and interval (HP)", estimate, numeric=True),
+        value("Level", "level", "{:.2%}".format),
+    ]
+    return Table("pilot", "", columns, shown).markdown(
+        "Development. `candidate` less `pooled` in the frozen test."
+    )
+
+
+def plan_table(pilot: Path) -> str:
+    """The chance that a decision passes in both of its groups."""
+    chances = plan(pilot, seeds=COUNTS, effects=[3.5]).chances
+    both = chances[chances["group"].isna()]
+    both = both.assign(truth=both["from_pilot"].map({True: "as in the pilot", False: "3.5 HP"}))
+    wide = both.pivot(index=["decision", "truth"], columns="seeds", values="chance")
+    columns = [label("Decision", "decision"), label("True gain", "truth")]
+    columns += [value(f"{count} seeds", count, "{:.0%}".format) for count in COUNTS]
+    return Table("plan", "", columns, wide.reset_index().to_dict("records")).markdown(
+        "Development. The chance that a decision passes in both groups."
+    )
+
+
+if __name__ == "__main__":
+    out = Path(sys.argv[1])
+    with TemporaryDirectory() as folder:
+        protocol = Path(folder) / "pilot.toml"
+        locked = find_protocol("transfer").read_text()
+        protocol.write_text(re.sub(r"(?m)^development_seeds = .*", SEEDS, locked))
+        simulate(protocol, out, development=True)
+    (HERE / "pilot.md").write_text(pilot_table(out) + "\n")
+    (HERE / "plan.md").write_text(plan_table(out) + "\n")
