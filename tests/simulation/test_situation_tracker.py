@@ -41,20 +41,21 @@ def play(policy, table, prevailing, strays=0.1, noise=0.0):
 
 def test_the_belief_equals_a_sum_over_every_hidden_history():
     fights = [(0, 0.6), (1, -0.3), (0, -0.5), (1, 0.9)]  # No two tables are close enough to pool.
-    policy = tracker(hypotheses=16, revision=0, noise=0.01, spread=0.5, tie=0.2, span=10**6)
+    scales = {"noise": 0.01, "early_noise": 0.02, "spread": 0.5}
+    policy = tracker(hypotheses=16, revision=0, tie=0.2, span=10**6, **scales)
     tell(policy, fights)
     rule, expected = policy.parameters, np.zeros((2, 3, 2))
     for situations in product((0, 1), repeat=4):
         cells, squares, repeats, likelihood = {}, 0.0, 0, 1.0
         for situation, (action, reward) in zip(situations, fights, strict=True):
-            noise = 0.01**2 + squares / (1 + repeats)
+            noise = 0.01**2 + (0.02**2 + squares) / (1 + repeats)
             fit = stats.t.pdf(reward, 3, 0, np.sqrt(0.25 + noise))
             if (situation, action) in cells:
-                fit = stats.t.pdf(reward, 3, cells[situation, action], np.sqrt(2 * noise))
+                fit = stats.t.pdf(reward, 3, cells[situation, action], np.sqrt(noise))
                 squares += (reward - cells[situation, action]) ** 2 / 2
                 repeats += 1
             elif (1 - situation, action) in cells:
-                tied = stats.t.pdf(reward, 3, cells[1 - situation, action], np.sqrt(2 * noise))
+                tied = stats.t.pdf(reward, 3, cells[1 - situation, action], np.sqrt(noise))
                 fit = 0.8 * fit + 0.2 * tied
             cells[situation, action] = reward
             likelihood *= fit
@@ -103,6 +104,13 @@ def test_looking_ahead_finds_a_return_that_the_current_action_hides():
     hidden, prevailing = [[0.4, 0.0], [-0.4, 0.0]], [0] * 30 + [1] * 30 + [0] * 12
     myopic, curious = (play(tracker(40, horizon=h), hidden, prevailing) for h in (0, 12))
     assert curious[-4:, 0].mean() > myopic[-4:, 0].mean() + 0.2
+
+
+def test_a_reward_that_both_situations_pay_is_no_evidence_for_either():
+    policy = tracker()
+    tell(policy, [(0, 1.0)] * 10 + [(1, 0.3)] + [(0, 1.0)] * 20 + [(0, -0.4)] * 6 + [(1, 0.3)] * 60)
+    first, second = policy.memory["belief"][0, 0, 0].sum(axis=(1, 2))
+    assert first / (first + second) > 0.4
 
 
 def test_it_follows_the_best_of_five_actions_and_keeps_exploring():

@@ -59,12 +59,13 @@ class SituationTracker(Policy):
         strays: Chances = Field(default=[0.05, 0.15, 0.3])
         hazards: Chances = Field(default=[0.015, 0.05])
         revision: Share = 0.002
-        noise: Deviation = 0.04
+        noise: Deviation = 0.05
+        early_noise: Deviation = 0.15
         spread: Deviation = 0.4
-        tie: Share = 0.3
+        tie: Share = 0.1
         span: Annotated[int, Field(ge=1, le=1_000_000)] = 32
-        optimism: Weight = 5.0
-        horizon: Weight = 12.0
+        optimism: Weight = 4.0
+        horizon: Weight = 7.0
         exploration: Share = 0.05
 
     flags = ("flipped",)
@@ -85,8 +86,9 @@ class SituationTracker(Policy):
     def probabilities(self, context: Integers) -> Floats:
         rule = self.parameters
         state = {name: self.in_context(name, context) for name in self.memory}
-        doubt, noise = self._variances(state)
-        hope = state["mean"] + rule.optimism * np.sqrt(doubt)
+        count = state["count"]
+        error = np.sqrt(self._noise(state)[..., None, None] / np.maximum(count, 1))
+        hope = state["mean"] + rule.optimism * np.where(count > 0, error, rule.spread)
         # The chance of each hypothesis with each pair of situations, in this fight and the next.
         shares = self._shares()
         regimes = _total(state["belief"], 4)[:, :, None, None]
@@ -94,7 +96,7 @@ class SituationTracker(Policy):
         worth = _total(pairs[..., None] * hope[:, :, None], 3)
 
         misses = _OUTCOMES - state["mean"][..., None]
-        outcomes = _density(misses, (doubt + noise[..., None, None])[..., None])
+        outcomes = _density(misses, self._reward_variance(state)[..., None])
         outcomes /= _total(outcomes, 4)[..., None]
         # By case, next action, this action and its reward: the next's worth, times the chance.
         informed = sum(
@@ -124,20 +126,27 @@ class SituationTracker(Policy):
         shares: Floats = np.where(usual, 1 - strays, strays / (size - 1))
         return shares
 
-    def _variances(self, state: Memory) -> tuple[Floats, Floats]:
-        """The variance of each cell's mean, and of each hypothesis's rewards around theirs."""
-        rule, count = self.parameters, state["count"]
-        noise = rule.noise * rule.noise + state["scatter"] / (1 + state["repeats"])
-        of_seen = noise[..., None, None] / np.maximum(count, 1)
-        return np.where(count > 0, of_seen, rule.spread * rule.spread), noise
+    def _noise(self, state: Memory) -> Floats:
+        """Each hypothesis's variance of rewards around the means of their cells."""
+        floor, early = self.parameters.noise, self.parameters.early_noise
+        noise: Floats = floor * floor + (early * early + state["scatter"]) / (1 + state["repeats"])
+        return noise
+
+    def _reward_variance(self, state: Memory) -> Floats:
+        """The variance of each cell's next reward."""
+        # It ignores how often a cell was seen. Of two cells that pay the same, the more visited
+        # would otherwise fit better in every fight, and pass for evidence that nothing has changed.
+        unseen = (state["count"] == 0) * (self.parameters.spread * self.parameters.spread)
+        variance: Floats = self._noise(state)[..., None, None] + unseen
+        return variance
 
     def _explanations(self, state: Memory, action: Integers, reward: Floats) -> Memory:
         """Split each hypothesis by the situation that gave this reward, and weigh the parts."""
         rule, rows = self.parameters, np.arange(len(action))
-        doubt, noise = self._variances(state)
-        mean, count, doubt = (x[rows, :, :, action] for x in (state["mean"], state["count"], doubt))
+        tables = (state["mean"], state["count"], self._reward_variance(state))
+        mean, count, variance = (table[rows, :, :, action] for table in tables)
         miss, seen = reward[:, None, None] - mean, count > 0
-        fit = _density(miss, doubt + noise[..., None])
+        fit = _density(miss, variance)
         # An action may pay the same in two situations, and so hide a change from whoever plays it.
         known = _total(seen.astype(float), 2)[..., None]
         as_known = _total(fit * seen, 2)[..., None] / np.maximum(known, 1)
@@ -160,7 +169,7 @@ class SituationTracker(Policy):
         belief = parts["belief"]
         cases, size = belief.shape[:2]
         rows = np.arange(cases)
-        within = np.sqrt(self._variances(parts)[1])[..., None]
+        within = np.sqrt(self._noise(parts))[..., None]
         tables = np.where(parts["count"] > 0, parts["mean"], _UNSEEN)
         alike = np.ones((cases, size, size), bool)
         for situation, action in np.ndindex(tables.shape[2:]):
