@@ -31,6 +31,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 bench: .venv/installed-dev $(QUARTO)
+	$(BIN)/pip install --quiet --constraint constraints.txt mabwiser
 	$(BIN)/python tests/benchmarks/run.py $(BENCH)
 
 installs: .venv/installed-dev $(QUARTO)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tacstats.analysis.api import analyze as analyze
     from tacstats.analysis.api import compare as compare
+    from tacstats.analysis.planning import plan as plan
     from tacstats.analysis.results import Results as Results
     from tacstats.errors import InputError as InputError
     from tacstats.inference.bayes import bayesian_contrasts as bayesian_contrasts
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 else:
     _MODULES = {
         "analysis.api": ["analyze", "compare"],
+        "analysis.planning": ["plan"],
         "analysis.results": ["Results"],
         "errors": ["InputError"],
         "inference.bayes": ["bayesian_contrasts", "hdi", "hierarchical_posterior", "posterior"],

@@ -20,7 +20,7 @@ def _runs(page):
     return any(language in ("sh", "pycon") for language, _ in BLOCK.findall(page.read_text()))
 
 
-@pytest.mark.parametrize("page", filter(_runs, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(_runs, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     """An `output` block holds lines that the `sh` block before it must have printed."""
     monkeypatch.chdir(tmp_path)

@@ -1,6 +1,7 @@
 """Drafting a study from someone's own table. No outcome is looked at beyond checking it."""
 
 import json
+import math
 import os
 import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,6 +24,7 @@ from tacstats.protocol.schema import Protocol
 from tacstats.protocol.sections import Data
 
 MOST_DRAFTED_CONTRASTS = 200
+SHARE_OF_SEEDS_NEEDED = 0.75
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def draft_study(sources: Sources, out: Path, hint: Callable[[str], str]) -> Draf
     with new_folder(out) as stage:
         runs = scan(ProtocolFile("", Protocol(data=data), b""), fights, tables, None).runs
         control = _control(runs.keys.arms.labels, sources.control, table.name)
-        text = "\n".join(_protocol_lines(data, runs, control, out.resolve().name)).encode()
+        text = "\n".join(_protocol_lines(data, runs, control)).encode()
         protocol = parse_protocol(text).protocol
         (stage / PROTOCOL).write_bytes(text)
         _copy(sources.fights, stage / FIGHTS)
@@ -98,12 +100,12 @@ def _copy(files: Sequence[Path], stem: Path) -> None:
         shutil.copyfile(file, target)
 
 
-def _protocol_lines(data: Data, runs: Runs, control: str, title: str) -> Iterator[str]:
+def _protocol_lines(data: Data, runs: Runs, control: str) -> Iterator[str]:
     keys = runs.keys
     pairs = ", ".join(f"{role} = {_toml(name)}" for role, name in data.columns.items())
     yield f"""\
 # A draft. Decide what it should say before you look at any result, then run `tacstats lock`.
-title = {_toml(title)}
+title = {_toml(f"Comparing {data.outcome} with that of {control}")}
 question = ""
 
 [data]
@@ -164,7 +166,7 @@ phases = {_toml(keys.phases.names(np.array(phases)))}
 {scope}
 
 [decisions.{_toml(name)}.gates]
-"enough seeds" = {_toml(f"{name}.n >= {max(seeds, 2)}")}
+"enough seeds" = {_toml(f"{name}.n >= {max(math.ceil(SHARE_OF_SEEDS_NEEDED * seeds), 2)}")}
 "better than the control" = {_toml(f"{name}.{better}")}
 # "large enough to matter" = {_toml(f"{name}.{enough}")}
 """

@@ -12,6 +12,7 @@ from tacstats.analysis.wording import LABEL_MEANINGS, bounds, gate_outcome, gate
 from tacstats.cli.console import plain
 from tacstats.errors import listing
 from tacstats.evidence.keyed import KeyedTable
+from tacstats.evidence.vocabulary import ONLY_LABEL
 from tacstats.inference.methods import percent
 
 Record = Mapping[str, Any]
@@ -146,7 +147,8 @@ def contrast_lines(
             ]
             for row in rows
         ]
-        kept = [0, 1, 2, 3, *[4] * with_t, 5]
+        has_phases = any(row["phases"] != [ONLY_LABEL] for row in rows)
+        kept = [0, 1, 2, 3, *[4] * with_t, *[5] * has_phases]
         yield from columns([[row[at] for at in kept] for row in (header, *table)], indent=4)
         for row in rows:
             dropped = (

@@ -1,4 +1,4 @@
-"""Time `paired_interval` against `scipy.stats.bootstrap(paired=True)`. Prints Markdown.
+"""Time `paired_interval` against `scipy.stats.bootstrap(paired=True)`.
 
 Every contender runs in fresh processes that have imported SciPy and done nothing else. A first
 call has no cached resamples or FFT plans; later calls are on new data. Times are elapsed medians.
@@ -20,7 +20,6 @@ TARGETS = {
     ("envelope", 16): 2,
     ("envelope", 10_000): 2,
 }
-MEMORY_TARGET_MB = 300
 # By seeds: the processes started, and the calls in each.
 EFFORT = {16: (5, 21), 10_000: (1, 3)}
 
@@ -89,20 +88,5 @@ def measure():
     return records
 
 
-def main():
-    print("| case | ours (ms) | SciPy (ms) | times faster | target | process peak (MB) | met |")
-    print("| --- |" + " ---: |" * 5 + " --- |")
-    for record in measure():
-        ours, baseline = 1000 * record["ours_seconds"], 1000 * record["baseline_seconds"]
-        met = baseline / ours >= record["target_ratio"] and record["peak_mb"] < MEMORY_TARGET_MB
-        print(
-            f"| {record['name']} | {ours:.2f} | {baseline:.1f} | {baseline / ours:.1f} | "
-            f"{record['target_ratio']} | {record['peak_mb']:.0f} | {'yes' if met else 'NO'} |"
-        )
-
-
 if __name__ == "__main__":
-    if len(sys.argv) > 1:
-        print(json.dumps(run_here(sys.argv[1], sys.argv[2], int(sys.argv[3]))))
-    else:
-        main()
+    print(json.dumps(run_here(sys.argv[1], sys.argv[2], int(sys.argv[3]))))
