@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -16,7 +16,7 @@ from tacstats.reporting.tables import Table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_REMARKS = 12
+MOST_REMARKS, LONG_TABLE = 12, 120
 # Typst stacks the rows of a captioned table that outruns its page, and reports no error.
 BREAKABLE_TABLES = (
     '```{=typst}\n#show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)\n```'
@@ -106,6 +106,8 @@ class Writer:
     numbers
         When given, captions are numbered here and not by Quarto, which would nest each of
         Word's tables in another.
+    defers_rows
+        Whether a long table's rows go into a file, for assets/long-tables.lua to put back.
     """
 
     folder: Path
@@ -113,7 +115,8 @@ class Writer:
     image_format: str = "svg"
     prefix: str = ""
     mark: str = ""
-    numbers: Counter[str] | None = field(default=None)
+    numbers: Counter[str] | None = None
+    defers_rows: bool = False
 
     def write(self, block: Block) -> str:
         """One block's Markdown."""
@@ -136,7 +139,11 @@ class Writer:
                 "results.json and the exported CSV file have them all."
             )
         caption, name = self._caption("Table", caption), self._label("tbl", table.key)
-        return table.markdown(f"{caption} {{{name}}}" if name else caption)
+        lines = table.markdown()
+        if self.defers_rows and len(lines) > LONG_TABLE:
+            (self.folder / f"{table.key}.rows").write_text("\n".join(lines), encoding="utf-8")
+            lines[2:] = [f"| `{table.key}.rows` |"]
+        return "\n".join([*lines, "", f": {caption} {{{name}}}" if name else f": {caption}"])
 
     def _picture(self, picture: Picture) -> str:
         file = f"{picture.key}.{self.image_format}"

@@ -104,9 +104,8 @@ def _refuse_others_files(out: Path) -> None:
 
 
 def _files(folder: Path) -> list[str]:
-    """All files but the hidden ones that desktops leave about."""
-    paths = (path for path in folder.rglob("[!.]*") if path.is_symlink() or not path.is_dir())
-    return sorted(path.relative_to(folder).as_posix() for path in paths)
+    paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(path.relative_to(folder).as_posix() for path in paths if path.name != ".DS_Store")
 
 
 def _write(path: Path, content: str) -> None:

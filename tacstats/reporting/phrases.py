@@ -55,15 +55,15 @@ def probability(value: float | None) -> str:
     return "<0.001" if value < 0.001 else ">0.999" if value > 0.999 else f"{value:.3f}"
 
 
-def estimate(record: Record, prefix: str = "", interval: str = "") -> str:
+def estimate(record: Record, prefix: str = "", interval: str = "", digits: int = 3) -> str:
     """A mean with its interval, from fields whose names start with `prefix`, then `interval`.
 
     >>> estimate({"mean": 8.25, "lower": 4.75, "upper": 12.58})
     '+8.25 [4.75, 12.6]'
     """
-    mean = number(record[f"{prefix}mean"], digits=3, signed=True)
+    mean = number(record[f"{prefix}mean"], digits=digits, signed=True)
     lower, upper = (record[f"{prefix}{interval}{side}"] for side in ("lower", "upper"))
-    return f"{mean} {bounds(lower, upper, digits=3)}" if known(lower) else mean
+    return f"{mean} {bounds(lower, upper, digits=digits)}" if known(lower) else mean
 
 
 def measure(results: Results, metric: str) -> str:
@@ -92,14 +92,18 @@ def by_group(records: Sequence[Record], finding: Callable[[Record], str]) -> str
     """What was found in which groups.
 
     >>> by_group([{"group": g, "n": n} for g, n in zip("abc", "112")], lambda r: r["n"])
-    '1 in a, b; 2 in c'
+    '1 in a and b, but 2 in c'
     """
     found = grouped(records, finding)
     if len(found) == 1 and len(records) > 1:
         return f"{next(iter(found))} in every group"
-    return "; ".join(
-        f"{what} in {listing([row['group'] for row in rows])}" for what, rows in found.items()
-    )
+    *others, last = (f"{what} in {_groups(rows)}" for what, rows in found.items())
+    return f"{', '.join(others)}, but {last}" if others else last
+
+
+def _groups(records: Sequence[Record]) -> str:
+    *others, last = names = [record["group"] for record in records]
+    return f"{', '.join(others)} and {last}" if 1 < len(names) <= 8 else listing(names)
 
 
 def tally(decisions: Sequence[Record]) -> str:

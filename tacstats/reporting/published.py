@@ -85,7 +85,7 @@ def replication(results: Results, published: Published) -> Iterator[Block]:
         columns = [
             Column("Figure", lambda r: r["figure"].replace("_", " "), leading=True),
             label("Of", "of"),
-            Column("Published", lambda r: number(r["published"], digits=3), numeric=True),
+            Column("Published", lambda r: number(r["published"], digits=6), numeric=True),
             Column("Ours", lambda r: number(r["ours"], digits=3), numeric=True),
         ]
         yield Table("published-figures", "Other published figures and ours.", columns, others)
@@ -128,7 +128,7 @@ def _contrast_table(pairs: list[Any]) -> Table:
     columns = [
         Column("Contrast", lambda r: r["name"] + " (exploratory)" * r["exploratory"], leading=True),
         label("Group", "group"),
-        Column("Published", lambda r: estimate(r, "published_"), numeric=True),
+        Column("Published", lambda r: estimate(r, "published_", digits=6), numeric=True),
         Column("Ours", estimate, numeric=True),
         Column("Overlap", lambda r: "yes" if r["overlap"] else "no"),
     ]

@@ -68,14 +68,19 @@ def write_report(study: Study, results: Results, target: Path, to: Format, quart
 def source(study: Study, results: Results, folder: Path, to: Format) -> str:
     """The report's Quarto Markdown. Its figures are drawn into `folder`."""
     protocol = results.protocol
-    header = {"title": text.metadata(protocol.title or study.name), "format": _FORMATS[to]}
+    header = {
+        "title": text.metadata(protocol.title or study.name),
+        "format": _FORMATS[to],
+        "engine": "markdown",
+        "filters": [{"at": "post-finalize", "path": "long-tables.lua"}],
+    }
     if protocol.question.strip():
         header["subtitle"] = text.metadata(protocol.question)
-    writer = (
-        Writer(folder, image_format="png", numbers=Counter()) if to == "docx" else Writer(folder)
-    )
+    writer = Writer(folder, defers_rows=True)
+    if to == "docx":
+        writer.image_format, writer.numbers = "png", Counter()
     lines = (f"{key}: {json.dumps(item, ensure_ascii=False)}\n" for key, item in header.items())
-    parts = [f"---\n{''.join(lines)}engine: markdown\n---", BREAKABLE_TABLES]
+    parts = [f"---\n{''.join(lines)}---", BREAKABLE_TABLES]
     for section in sections_of(study, results):
         if section.blocks and section.key != "standing":
             parts.append(f"## {section.title} {{#{section.key}}}")

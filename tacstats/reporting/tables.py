@@ -55,8 +55,8 @@ class Table:
         """The records that Markdown lists."""
         return self.records if self.complete else self.records[:MOST_ROWS]
 
-    def markdown(self, caption: str) -> str:
-        """A pipe table, its columns as wide as their contents need."""
+    def markdown(self) -> list[str]:
+        """The lines of a pipe table, its columns as wide as their contents need."""
         rows, headings = self._cells(self.shown), [column.heading for column in self.columns]
         widths = _widths(self.columns, rows)
         rules = [
@@ -71,7 +71,7 @@ class Table:
                     for column, cell in zip(self.columns, map(text.markdown, row), strict=True)
                 ]
             )
-        return "".join(f"| {' | '.join(line)} |\n" for line in lines) + f"\n: {caption}"
+        return [f"| {' | '.join(line)} |" for line in lines]
 
     def latex(self, caption: str) -> str:
         """Every row, as a `longtable` with `booktabs` rules."""

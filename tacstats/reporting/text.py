@@ -7,7 +7,15 @@ from collections.abc import Collection, Iterable
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # All ASCII punctuation, but for marks that Pandoc gives no meaning where they stand.
 _MARKUP = re.compile(r"""[!"#$&'()*+:<=>@\[\\\]^_`{|}~%]|(?<!\w)[-.]|[-.](?!\w)""")
-_WORD_JOINER = "\u2060"
+# What is still live once Pandoc has taken the backslashes off. A word joiner follows each match.
+_LIVE = re.compile(
+    r"""^(?=(=+|[-+/]|\d+\.)(\ |$))  # Typst's headings and lists.
+    | -(?=[-?]) | \.(?=\.\.)  # Typst's dashes, soft hyphen and ellipsis.
+    | [0-9a-f]{8}(?=(-[0-9a-f]{4}){3}-[0-9a-f]{12}[-;&])  # Quarto hides shortcodes behind UUIDs.
+    """,
+    re.VERBOSE,
+)
+_WORD_JOINER = "\u2060"  # Invisible, but it breaks a match.
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "#$%&_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # A row's closing \\ would take these as its own.
@@ -32,12 +40,12 @@ def markdown(text: object) -> str:
     >>> print(markdown("<b>*solo-ranger* 1.5"))
     \<b\>\*solo-ranger\* 1.5
     """
-    return _MARKUP.sub(r"\\\g<0>", printable(text))
+    return _MARKUP.sub(r"\\\g<0>", _LIVE.sub(r"\g<0>" + _WORD_JOINER, printable(text)))
 
 
 def metadata(text: object) -> str:
     """The same for a title or a variable, where Quarto expands even an escaped shortcode."""
-    return markdown(re.sub(r"\{(?=\{)", "{" + _WORD_JOINER, str(text)))
+    return markdown(re.sub(r"([{}])(?=\1)", r"\1" + _WORD_JOINER, str(text)))
 
 
 def latex(text: object) -> str:

@@ -2,7 +2,11 @@
 #set table.hline(stroke: 0.4pt)
 #show table: set text(size: 8.3pt, hyphenate: false, number-width: "tabular")
 #show table: set par(justify: false, leading: 0.45em)
-#show table: it => block(stroke: (y: 0.7pt), it)
+#show table: it => {
+  // A name too long for its column may break anywhere, and does not overprint the next.
+  show regex("[\\w.]{26,}"): word => word.text.clusters().map(box).join()
+  block(stroke: (y: 0.7pt), it)
+}
 #show table.cell.where(y: 0): set text(weight: "bold")
 #set table.cell(breakable: false)
 #show figure.caption: it => block(sticky: true, width: 100%, align(left, text(size: 9.3pt, it)))

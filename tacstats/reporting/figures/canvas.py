@@ -168,7 +168,7 @@ def save(figure: Figure, path: Path) -> None:
     settings: Any = {"svg.fonttype": "none", "svg.hashsalt": "tacstats", "pdf.fonttype": 42}
     with matplotlib.rc_context(settings | {"savefig.bbox": None}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure.savefig(path, dpi=250, metadata=undated)
+        figure.savefig(path, dpi=200, metadata=undated)
 
 
 def _tick(position: float, _: int) -> str:

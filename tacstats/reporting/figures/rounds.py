@@ -111,18 +111,21 @@ class _Grid:
         used = heading + 0.08 - canvas.depth
         canvas.depth += used
         axes = canvas.axes(_LEFT, right, height + 0.18 - used)
-        canvas.depth += height + 0.36 - used
-        axes.set_xlim(-0.02, len(spans) - _GAP)
+        foot = canvas.depth + height + 0.18 - used
+        canvas.depth = foot + 0.18
+        axes.set(xlim=(-0.02, len(spans) - _GAP), xticks=[])
         axes.spines["bottom"].set_visible(False)
-        ticks = {
-            float(_place(round_, phase, spans)): f"{round_:,.0f}"
-            for phase, (first, last) in spans.items()
-            for round_ in _ticks(first, last, len(spans))
-        }
-        axes.set_xticks(list(ticks), list(ticks.values()))
-        floor = np.ravel([[at, at + 1 - _GAP, np.nan] for at in range(len(spans))])
+        # The scales are one line and plain text, at a third of the cost of Matplotlib's ticks.
+        scales = []
+        for at, (phase, span) in enumerate(spans.items()):
+            scales += [(at, 0), (at + 1 - _GAP, 0), (np.nan, 0)]
+            for round_ in dict.fromkeys(_ticks(*span, len(spans))):
+                x = _place(round_, phase, spans)
+                scales += [(x, 0), (x, -0.035 / (height + 0.18 - used)), (np.nan, 0)]
+                left = _LEFT + (x + 0.02) * column
+                canvas.write(left, foot + 0.11, f"{round_:,.0f}", ha="center", size=page.SIZE - 1)
         along = axes.get_xaxis_transform()
-        axes.plot(floor, 0 * floor, transform=along, color=GREY, linewidth=0.6, clip_on=False)
+        axes.plot(*np.transpose(scales), transform=along, color=GREY, linewidth=0.6, clip_on=False)
         return axes
 
     def _styles(self) -> dict[str, Style]:
@@ -305,7 +308,8 @@ def _place(rounds: Any, phase: str, spans: dict[str, tuple[float, float]]) -> An
 
 def _ticks(first: float, last: float, columns: int) -> list[float]:
     if last >= 1000:  # A wide label at the end would run into the next column, or off the page.
-        return [first, *(float(f"{first + (last - first) * share:.1g}") for share in (0.4, 0.8))]
+        rounded = (float(f"{first + (last - first) * share:.1g}") for share in (0.4, 0.8))
+        return [first, *(round_ for round_ in rounded if first < round_ < last)]
     before = max(first - 1, 0)
     shares = [0.5] if columns > 2 else [0.25, 0.5, 0.75]
     return [first, *(round(before + (last - before) * share) for share in shares), last]

@@ -1,0 +1,107 @@
+import subprocess
+import sys
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+
+import tacstats
+from tacstats.reporting import figures
+from tacstats.reporting.figures.canvas import save
+from tacstats.reporting.figures.rounds import MOST_POINTS
+
+
+@pytest.fixture(scope="module")
+def results(full_study, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("figures") / "study"
+    groups = ["$\\bad{$", "south", "w" * 200]
+    return tacstats.analyze(full_study(folder, unit="$\\bad{$", groups=groups, treatment="_$a$"))
+
+
+def marks(axes, marker):
+    return [x for line in axes.lines if line.get_marker() == marker for x in line.get_xdata()]
+
+
+def words(figure):
+    return " ".join(text.get_text() for text in figure.findobj(Text))
+
+
+@pytest.mark.parametrize("name", figures.__all__)
+def test_a_figure_draws_users_text_within_its_page(results, name, tmp_path):
+    before = matplotlib.rcParams.copy()
+    figure = getattr(figures, name)(results)
+    save(figure, tmp_path / "figure.svg")
+    assert ">$\\bad{$<" in (tmp_path / "figure.svg").read_text()
+    assert "This study is unlocked." in words(figure)
+    for text in figure.texts:
+        box = text.get_window_extent()
+        assert all(figure.bbox.padded(1).contains(*corner) for corner in box.corners()), text
+    assert dict.items(matplotlib.rcParams) == dict.items(before)
+
+
+def test_figures_leave_pyplot_alone():
+    code = "import sys, tacstats.reporting.figures; sys.exit('matplotlib.pyplot' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_forest_draws_means_bounds_and_thresholds(results):
+    (axes,) = figures.forest(results, contrasts=["gain"]).axes
+    own = results.contrasts.query("name == 'gain'")
+    assert marks(axes, "o") == own["mean"].tolist()
+    assert {*own["lower"], *own["upper"]} <= set(marks(axes, "None"))
+    assert (marks(axes, "|"), marks(axes, "4")) == ([100] * 3, [0] * 3)
+    assert axes.get_xlim()[1] > 100
+    assert len(figures.forest(results).axes) == 2  # Regret has a scale of its own.
+
+
+def test_an_unbounded_side_is_an_arrow(bare_study, tmp_path):
+    figure = figures.forest(tacstats.analyze(bare_study(tmp_path / "study", [0] * 16)))
+    (axes,) = figure.axes
+    assert (*marks(axes, "<"), *marks(axes, ">")) == axes.get_xlim()
+    assert "An arrow marks an unbounded side" in words(figure)
+
+
+def test_cumulative_regret_ends_at_the_reported_total(results):
+    (axes,) = figures.cumulative_regret(results, groups=["south"], arms=["frozen"]).axes
+    (total,) = results.regret.query("group == 'south' and arm == 'frozen'")["expected"]
+    # Eight rounds, at 0.9 of a gap that averages 11.5.
+    assert np.nanmax(axes.lines[1].get_ydata()) == pytest.approx(total) == 8 * 0.9 * 11.5
+
+
+def test_recovery_steps_down_where_the_windows_recover(results):
+    figure = figures.recovery_curves(results, groups=["south"], arms=["_$a$"])
+    x, y = figure.axes[0].lines[1].get_xydata()[:-1].T
+    assert y.tolist() == [1, 1, 0]
+    # Acceptable from round 3, three times running.
+    (tick,) = (text for text in figure.texts if text.get_text() == "5")
+    under = figure.transFigure.transform(tick.get_position())[0]
+    assert figure.axes[0].transData.transform((x[2], 0))[0] == pytest.approx(under)
+
+
+def test_long_runs_and_many_seeds_are_thinned():
+    random = np.random.default_rng(0)
+
+    def compared(seeds, rounds):
+        keys = [range(seeds), ["a", "b"], range(1, rounds + 1)]
+        table = pd.MultiIndex.from_product(keys, names=["seed", "arm", "round"]).to_frame(False)
+        table["score"] = random.normal(size=len(table))
+        return tacstats.compare(table, treatment="a", control="b", method="t")
+
+    figure = figures.learning_curves(compared(2, 5000))
+    assert max(len(line.get_xdata()) for line in figure.axes[0].lines) == MOST_POINTS + 1
+    assert "averaged in 256 blocks" in words(figure)
+    many = compared(1000, 1)
+    drawn, every = marks(figures.paired_differences(many).axes[0], "o"), many.differences
+    assert len(drawn) == 200
+    assert (drawn[0], drawn[-1]) == (every["difference"].min(), every["difference"].max())
+
+
+@pytest.mark.parametrize("name", figures.__all__)
+def test_nothing_to_draw_is_bad_input(results, bare_study, tmp_path, name):
+    draw = getattr(figures, name)
+    with pytest.raises(tacstats.InputError, match="Did you mean 'south'"):
+        draw(results, groups=["soth"])
+    with pytest.raises(tacstats.InputError, match="These results have no"):
+        draw(tacstats.analyze(bare_study(tmp_path / "study", [1], protocol="")))

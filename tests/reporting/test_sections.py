@@ -1,0 +1,106 @@
+import json
+
+import numpy as np
+import pytest
+
+from tacstats.analysis.pipeline import analyze_study
+from tacstats.evidence.manifest import Counts, Simulator, seal
+from tacstats.evidence.study import open_study
+from tacstats.reporting.report import source
+from tacstats.reporting.tables import MOST_ROWS
+
+GAIN = '[contrasts.gain]\ntreatment = "a"\ncontrol = "b"\n'
+
+
+@pytest.fixture
+def written(tmp_path):
+    """A study's report as unescaped Markdown."""
+
+    def write(folder):
+        study = open_study(folder)
+        return source(study, analyze_study(study), tmp_path, "html").replace("\\", "")
+
+    return write
+
+
+def headings(text):
+    return [line.split("{#")[1][:-1] for line in text.splitlines() if line.startswith("## ")]
+
+
+def test_a_full_study_has_every_section_in_order(full_study, written, tmp_path):
+    text = written(full_study(tmp_path / "study"))
+    assert headings(text) == [
+        *("verdicts", "gates", "fragility", "admission", "confirmatory", "exploratory", "bayes"),
+        *("learning", "regret", "recovery", "detection", "rates", "methods", "provenance"),
+    ]
+    confirmatory, exploratory = text.split("{#confirmatory}")[1].split("{#exploratory}")
+    assert "| gain | learner less frozen | damage (HP) | switch (8) | positive |" in confirmatory
+    assert "| lost |" not in confirmatory
+    assert (
+        "| lost | learner less frozen | expected regret (HP) | switch (8) | negative" in exploratory
+    )
+    assert "half-Cauchy" in exploratory
+    assert "In ROPE" in exploratory
+
+
+def test_a_gate_shows_rule_outcome_value_margin_and_level(bare_study, written, tmp_path):
+    protocol = GAIN + (
+        'family = "f"\n[families.f]\nexploratory = true\n[decisions.d.gates]\n'
+        'near = "gain.mean >= 3"'
+    )
+    text = written(bare_study(tmp_path / "study", [2, 3, 3.99988], protocol))
+    row = "| near (exploratory) | gain.mean >= 3 | **missed** | 2.99996 | -4e-05 | 95% |"
+    assert row in text
+
+
+def test_a_study_without_contrasts_says_what_is_left_out(bare_study, written, tmp_path):
+    text = written(bare_study(tmp_path / "study", [1], protocol=""))
+    assert headings(text) == ["omitted", "methods", "provenance"]
+    assert "- Verdicts: The protocol declares no decision." in text
+    assert "- Regret: No realized or expected or distribution regret:" in text
+
+
+def test_dropped_seeds_come_before_any_result(bare_study, written, tmp_path):
+    study = bare_study(tmp_path / "study", [1, 2], 'data.incomplete = "drop"\n' + GAIN)
+    with (study / "fights.csv").open("a", newline="") as file:
+        file.write("77,a,3\r\n")
+    assert "**Dropped as unpaired:** seed 77." in written(study).split("## ")[0]
+
+
+def test_many_groups_keep_every_gate_and_cap_the_rest(bare_study, written, tmp_path):
+    random, groups = np.random.default_rng(0), MOST_ROWS + 1
+    differences = {f"g{at}": random.normal(size=2) for at in range(groups)}
+    protocol = GAIN + '[families.default]\nmethod = "t"\n[decisions.d.gates]\nup = "gain.mean > 0"'
+    text = written(bare_study(tmp_path / "study", differences, protocol))
+    assert (tmp_path / "gates.rows").read_text().count("| gain.mean \\> 0 |") == groups
+    assert f"The first {MOST_ROWS} of {groups} rows" in text
+    assert f"first 32 of {groups}" in (tmp_path / "confirmatory-forest.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("changes", "expected"),
+    [
+        (None, "No verification record is stored"),
+        ({}, "says that it passed"),
+        ({"passed": False}, "says that it failed"),
+        ({"mismatches": ["round 3"]}, "says that it failed"),
+        ({"files": {}}, "record is stale"),
+        ({"protocol_sha256": "0"}, "record is stale"),
+        ({"checks": 1}, "cannot be read"),
+    ],
+)
+def test_the_verification_record(bare_study, written, tmp_path, changes, expected):
+    study = bare_study(tmp_path / "study", [1], protocol="")
+    simulator, counts = Simulator(version="7", source_hash="abc"), Counts(cached_fights=1234)
+    manifest = seal(study, development=True, simulator=simulator, counts=counts)
+    if changes is not None:
+        record = manifest.model_dump() | {"passed": True, "checks": [{"name": "f", "count": 9}]}
+        (study / "results").mkdir()
+        (study / "results/verification.json").write_text(json.dumps(record | changes))
+    text = written(study)
+    assert expected in text
+    assert ("that it passed" in text) == (changes == {})
+    assert "**This study is development.**" in text
+    assert "cached tables: 1,234" in text
+    assert manifest.protocol_sha256 in text
+    assert str(tmp_path) not in text
