@@ -7,7 +7,7 @@ import pickle
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -41,11 +41,16 @@ class Workers(Protocol):
 
 @contextmanager
 def open_workers(
-    *, jobs: int | None = None, scheduler: str | None = None, policies: Sequence[str] = ()
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    policies: Sequence[str] = (),
+    processes: bool = False,
 ) -> Iterator[Workers]:
     """Use `jobs` local threads (by default, all cores), or the cluster of a Dask `scheduler`.
 
     `policies` are users' classes, as "module:Class", that a cluster's workers must have too.
+    `processes` asks for local processes in place of threads, for work that holds Python's lock.
 
     Examples
     --------
@@ -57,9 +62,16 @@ def open_workers(
         with _connect(scheduler) as client:
             yield _Cluster(client, scheduler, tuple(policies))
         return
+    jobs = jobs or available_cores()
+    if processes and jobs > 1:
+        from tacstats.simulation.verifier.processes import open_pool
+
+        with open_pool(count := min(jobs, available_cores())) as pool:
+            yield _Processes(count, pool)
+        return
     with ThreadPoolExecutor(1) as background:
         try:
-            yield _Local(jobs or available_cores(), background)
+            yield _Local(jobs, background)
         finally:
             background.shutdown(cancel_futures=True)
 
@@ -124,6 +136,20 @@ class _Local:
             lambda batch: self._background.submit(function, *batch, self._jobs).result,
             batches,
             lambda: 1,
+        )
+
+
+class _Processes:
+    def __init__(self, count: int, pool: Executor) -> None:
+        self._count, self._pool = count, pool
+
+    def map(
+        self, function: Callable[..., Result], batches: Iterable[Arguments]
+    ) -> Iterator[Result]:
+        return _ahead(
+            lambda batch: self._pool.submit(function, *batch, 1).result,
+            batches,
+            lambda: 2 * self._count,
         )
 
 

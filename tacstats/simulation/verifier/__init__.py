@@ -1,0 +1,1 @@
+"""Checking a simulated study: every fight played again, and every choice reconstructed."""
