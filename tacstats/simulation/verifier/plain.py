@@ -35,8 +35,8 @@ class PlainLearner:
     def probabilities(self, context: int) -> list[float]:
         """The softmax of the context's scores, mixed with uniform choice."""
         scores, temperature = self.memory["score"][context], self.temperature
-        top = max(scores)
-        weights = [exp((score - top) / temperature) for score in scores]
+        top = max(scores) / temperature
+        weights = [exp(score / temperature - top) for score in scores]
         scale, floor = (1 - self.exploration) / sum(weights), self.exploration / self.actions
         return [weight * scale + floor for weight in weights]
 
