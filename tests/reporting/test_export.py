@@ -128,7 +128,7 @@ def test_the_articles_build_from_a_fresh_clone(quarto, repository, tmp_path, tex
         pytest.skip("this copy has no data/")
     derived = shutil.ignore_patterns("_generated", "_site", ".quarto")
     shutil.copytree(repository / "reports", tmp_path / "reports", symlinks=True, ignore=derived)
-    for name in ("data", "tacstats"):
+    for name in ("analyses", "data", "tacstats"):
         (tmp_path / name).symlink_to(repository / name)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     command, environment = [quarto, "render", "reports"], os.environ | {"PATH": path}

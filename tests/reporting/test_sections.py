@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -43,13 +44,13 @@ def test_a_full_study_has_every_section_in_order(full_study, written, tmp_path):
     assert "In ROPE" in exploratory
 
 
-def test_a_gate_shows_rule_outcome_value_margin_and_level(bare_study, written, tmp_path):
+def test_a_gate_shows_outcome_rule_value_margin_and_level(bare_study, written, tmp_path):
     protocol = GAIN + (
         'family = "f"\n[families.f]\nexploratory = true\n[decisions.d.gates]\n'
         'near = "gain.mean >= 3"'
     )
     text = written(bare_study(tmp_path / "study", [2, 3, 3.99988], protocol))
-    row = "| near (exploratory) | gain.mean >= 3 | **missed** | 2.99996 | -4e-05 | 95% |"
+    row = "| near (exploratory) | **missed** | gain.mean >= 3 | 2.99996 | -4e-05 | 95% |"
     assert row in text
 
 
@@ -104,3 +105,27 @@ def test_the_verification_record(bare_study, written, tmp_path, changes, expecte
     assert "cached tables: 1,234" in text
     assert manifest.protocol_sha256 in text
     assert str(tmp_path) not in text
+
+
+AWKWARD = """
+data.groups = ["one", "huge", "tiny", "absent"]
+contrasts.gain = { treatment = "a", control = "b" }
+contrasts.lost = { treatment = "a", control = "b", metric = "expected_regret" }
+contrasts.slow = { treatment = "a", control = "b", metric = "restricted_checks" }
+admission.outcome_gap = 1
+rates.noise = { column = "alarm", arm = "a" }
+recovery.change = {}
+detection = { arms = ["a"], changes = { all = [1] } }
+decisions.d.gates = { up = "gain.lower > 0", down = "lost.upper < 0", few = "noise.value < 1" }
+"""
+
+
+def test_unavailable_values_are_explained_and_never_nan(bare_study, written, tmp_path):
+    differences = {"one": [1], "huge": [1e15, -3e15, 2e15], "tiny": [1e-9, 2e-9, 4e-9]}
+    text = written(bare_study(tmp_path / "study", differences, AWKWARD))
+    assert "no rows for group absent" in text.split("## ")[0]
+    assert text.count("| unavailable | unavailable |") >= 10
+    for section in ("Admission: No admission", "Recovery: No recovery", "Rates: No rate"):
+        assert f"- {section}" in text
+    for content in (text, *(path.read_text() for path in tmp_path.glob("*.svg"))):
+        assert not re.search(r"\b(nan|None|inf)\b", content)

@@ -116,7 +116,7 @@ class _Grid:
         axes.set(xlim=(-0.02, len(spans) - _GAP), xticks=[])
         axes.spines["bottom"].set_visible(False)
         # The scales are one line and plain text, at a third of the cost of Matplotlib's ticks.
-        scales = []
+        scales: list[tuple[float, float]] = []
         for at, (phase, span) in enumerate(spans.items()):
             scales += [(at, 0), (at + 1 - _GAP, 0), (np.nan, 0)]
             for round_ in dict.fromkeys(_ticks(*span, len(spans))):

@@ -1,6 +1,6 @@
 """The descriptive sections: admission, learning curves, regret, recovery, detection and rates."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
 from matplotlib.figure import Figure
@@ -35,7 +35,7 @@ def admission(results: Results) -> Iterator[Block]:
         "A candidate qualifies when its two situations have different best actions, and keeping "
         f"the other situation's best action costs at least {gap}{reward}, with all feedback "
         "observed. Each seed plays its first qualifying candidate, and a seed with none is not "
-        "replaced. The results hold for this qualified population only."
+        "replaced. Results in these groups hold for this qualified population only."
     )
     caption = "The admission funnel. Candidates that qualified, and seeds left with one to play."
     yield Picture("admission-funnel", caption, partial(figures.admission_funnel, results))
@@ -76,7 +76,7 @@ def regret(results: Results) -> Iterator[Block]:
         "Regret is what an arm lost against an offline table of every action. Realized regret "
         "compares the action taken with the best one in that fight. Expected regret averages that "
         "loss over the probabilities held before the choice. Distribution regret compares them "
-        "with the best action for the mixture of situations, which is all that a policy could know."
+        "with the best action for the mixture of situations, before one is drawn."
     )
     name = f"{kinds[0]}_regret"
     draw = partial(figures.cumulative_regret, results, measure=name)
@@ -97,10 +97,7 @@ def regret(results: Results) -> Iterator[Block]:
 
 def recovery(results: Results) -> Iterator[Block]:
     """How soon each arm followed a change of the best action."""
-    records = results.records["recovery"]
-    if not records:
-        raise Unsupported("The protocol declares no recovery rule.")
-    require_any(records, lambda record: record["windows"] is not None)
+    records = _declared(results.records["recovery"], "recovery rule", needed="windows")
     yield (
         "A window opens when the best action changes, and is displaced if its first round is not "
         "acceptable. A displaced window that never recovers is censored, and counts as its length "
@@ -145,10 +142,7 @@ def recovery(results: Results) -> Iterator[Block]:
 
 def detection(results: Results) -> Iterator[Block]:
     """When the detectors fired. A line rises in the rounds that had alarms."""
-    records = results.records["detection"]
-    if not records:
-        raise Unsupported("The protocol declares no detector.")
-    require_any(records, lambda record: record["windows"] is not None)
+    records = _declared(results.records["detection"], "detector", needed="windows")
     yield (
         "Each declared change opens a window. Delay counts rounds to its first alarm, from 1, and "
         "is averaged over the windows that had one. An alarm inside a window need not have been "
@@ -178,10 +172,7 @@ def detection(results: Results) -> Iterator[Block]:
 
 def rates(results: Results) -> Iterator[Block]:
     """The declared rates."""
-    records = results.records["rates"]
-    if not records:
-        raise Unsupported("The protocol declares no rate.")
-    require_any(records, lambda record: record["count"] is not None)
+    records = _declared(results.records["rates"], "rate", needed="count")
     yield "A rate describes these fights alone, and has no interval."
     columns = [
         label("Rate", "name", leading=True),
@@ -193,6 +184,14 @@ def rates(results: Results) -> Iterator[Block]:
     ]
     yield Table("rate-values", "The declared rates.", columns, records)
     yield from remarks(records, "name", "group")
+
+
+def _declared(records: Sequence[Record], kind: str, *, needed: str) -> Sequence[Record]:
+    """The records of a measure that the protocol declares and the data support."""
+    if not records:
+        raise Unsupported(f"The protocol declares no {kind}.")
+    require_any(records, lambda record: record[needed] is not None)
+    return records
 
 
 def _pages(

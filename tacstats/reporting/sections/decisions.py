@@ -20,7 +20,7 @@ def verdicts(results: Results) -> Iterator[Block]:
     fragile = sum(decision["fragile"] for decision in decisions)
     yield (
         f"The protocol calls for {counted(len(decisions), 'verdict')}: {tally(decisions)}. "
-        f"{fragile or 'None'} of them {'are' if fragile > 1 else 'is'} fragile."
+        f"Of these, {fragile or 'none'} {'are' if fragile > 1 else 'is'} fragile."
     )
     columns = [
         *_PLACE,
@@ -55,8 +55,8 @@ def gates(results: Results) -> Iterator[Block]:
     columns = [
         Column("Decision, group", lambda g: f"{g['decision']}, {g['group']}", leading=True),
         Column("Gate", lambda g: g["name"] + " (exploratory)" * g["exploratory"]),
-        label("Rule", "rule"),
         Column("Outcome", gate_outcome, strong=lambda gate: not gate["holds"]),
+        label("Rule", "rule"),
         Column("Value", gate_value, numeric=True),
         value("Margin", "margin", partial(number, signed=True)),
         value("Level", "level", lambda level: percent(level) if level else ""),
