@@ -35,27 +35,27 @@ def switch_regret(protocol: str, table: Path, out: Path) -> pd.Series:
     return tacstats.analyze(out).regret.query("phase == 'switch'").set_index("arm")["expected"]
 
 
-def check_table(regret: pd.DataFrame) -> str:
+def check_table(regret: pd.DataFrame) -> Table:
     """Regret by arm and setting, with its share of the control's."""
     regret = regret.sort_values(regret.columns[0])
     share = regret / regret.loc[CONTROL]
     cells = regret.map("{:.0f}".format) + share.map(" ({:.0%})".format)
     columns = [label("Arm", "arm"), *(value(name, name, str) for name in cells)]
-    return Table("check", "", columns, cells.reset_index().to_dict("records")).markdown(
+    caption = (
         "Development. Expected regret in HP over the 32 fights of `switch`, and its share of the "
         "control's. The noisy columns use the held-back seeds."
     )
+    return Table("check", caption, columns, cells.reset_index().to_dict("records"))
 
 
-def plan_table(pilot: Path) -> str:
+def plan_table(pilot: Path) -> Table:
     """The chance of each decision's pass, at the pilot's gain and at a smaller one."""
     chances = plan(pilot, seeds=COUNTS, effects=[4]).chances
     wide = chances.pivot(index=["decision", "effect"], columns="seeds", values="chance")
     columns = [label("Decision", "decision"), value("True gain (HP)", "effect", "{:.1f}".format)]
     columns += [value(f"{count} seeds", count, "{:.0%}".format) for count in COUNTS]
-    return Table("plan", "", columns, wide.reset_index().to_dict("records")).markdown(
-        "Development. The chance of a pass, at the gain of the held-back seeds and at 4 HP."
-    )
+    caption = "Development. The chance of a pass, at the gain of the held-back seeds and at 4 HP."
+    return Table("plan", caption, columns, wide.reset_index().to_dict("records"))
 
 
 if __name__ == "__main__":
@@ -75,5 +75,7 @@ if __name__ == "__main__":
             name: switch_regret(*setting, scratch / str(index))
             for index, (name, setting) in enumerate(settings.items())
         }
-        (HERE / "check.md").write_text(check_table(pd.DataFrame(found)) + "\n")
-        (HERE / "plan.md").write_text(plan_table(scratch / "0") + "\n")
+        tables = check_table(pd.DataFrame(found)), plan_table(scratch / "0")
+    for table in tables:
+        lines = [*table.markdown(), "", f": {table.caption} {{#tbl-development-{table.key}}}", ""]
+        (HERE / f"{table.key}.md").write_text("\n".join(lines))

@@ -62,9 +62,11 @@ if __name__ == "__main__":
         value("And the player's direction", "direction", gain),
         value("Seeing the outcome", "oracle", gain),
     ]
+    key = "development" if manifest.development else "reserved"
     standing = "Development" if manifest.development else "Reserved seeds, descriptive"
     caption = (
         f"{standing}. HP a test fight for two blind rules, then the most that a rule could add to "
         "the best single tactic by seeing more."
     )
-    print(Table("ceiling", "", columns, [ceilings(*own) for own in groups]).markdown(caption))
+    table = Table("ceiling", caption, columns, [ceilings(*own) for own in groups])
+    print(*table.markdown(), "", f": {caption} {{#tbl-ceiling-{key}}}", sep="\n")

@@ -22,7 +22,7 @@ SEEDS = "development_seeds = { start = 1001, count = 300 }"
 COUNTS = (16, 32, 64, 128)
 
 
-def pilot_table(pilot: Path) -> str:
+def pilot_table(pilot: Path) -> Table:
     """Terrain memory against pooled memory in every group."""
     contrasts = tacstats.analyze(pilot).records["contrasts"]
     shown = [own for own in contrasts if own["name"] in ("terrain", "familiar", "same-fights")]
@@ -32,12 +32,11 @@ def pilot_table(pilot: Path) -> str:
         Column("Gain and interval (HP)", estimate, numeric=True),
         value("Level", "level", "{:.2%}".format),
     ]
-    return Table("pilot", "", columns, shown).markdown(
-        "Development. `candidate` less `pooled` in the frozen test."
-    )
+    caption = "Development. `candidate` less `pooled` in the frozen test."
+    return Table("pilot", caption, columns, shown)
 
 
-def plan_table(pilot: Path) -> str:
+def plan_table(pilot: Path) -> Table:
     """The chance that a decision passes in both of its groups."""
     chances = plan(pilot, seeds=COUNTS, effects=[3.5]).chances
     both = chances[chances["group"].isna()]
@@ -45,9 +44,8 @@ def plan_table(pilot: Path) -> str:
     wide = both.pivot(index=["decision", "truth"], columns="seeds", values="chance")
     columns = [label("Decision", "decision"), label("True gain", "truth")]
     columns += [value(f"{count} seeds", count, "{:.0%}".format) for count in COUNTS]
-    return Table("plan", "", columns, wide.reset_index().to_dict("records")).markdown(
-        "Development. The chance that a decision passes in both groups."
-    )
+    caption = "Development. The chance that a decision passes in both groups."
+    return Table("plan", caption, columns, wide.reset_index().to_dict("records"))
 
 
 if __name__ == "__main__":
@@ -57,5 +55,6 @@ if __name__ == "__main__":
         locked = find_protocol("transfer").read_text()
         protocol.write_text(re.sub(r"(?m)^development_seeds = .*", SEEDS, locked))
         simulate(protocol, out, development=True)
-    (HERE / "pilot.md").write_text(pilot_table(out) + "\n")
-    (HERE / "plan.md").write_text(plan_table(out) + "\n")
+    for table in (pilot_table(out), plan_table(out)):
+        lines = [*table.markdown(), "", f": {table.caption} {{#tbl-development-{table.key}}}", ""]
+        (HERE / f"{table.key}.md").write_text("\n".join(lines))
