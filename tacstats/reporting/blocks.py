@@ -17,10 +17,23 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_REMARKS, LONG_TABLE = 12, 120
-# Typst stacks the rows of a captioned table that outruns its page, and reports no error.
-BREAKABLE_TABLES = (
-    '```{=typst}\n#show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)\n```'
-)
+# Typst stacks the rows of a captioned table that outruns its page, and reports no error. At a
+# manuscript's own type size, its columns would overprint too.
+_TYPST_TABLE = """```{{=typst}}
+#[
+#show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
+#show table: set text(size: 8pt, hyphenate: false)
+#show table: set par(justify: false)
+#set table(inset: (x: 3pt, y: 2.6pt))
+```
+
+{}
+
+: {}
+
+```{{=typst}}
+]
+```"""
 
 
 @dataclass(frozen=True)
@@ -143,7 +156,7 @@ class Writer:
         if self.defers_rows and len(lines) > LONG_TABLE:
             (self.folder / f"{table.key}.rows").write_text("\n".join(lines), encoding="utf-8")
             lines[2:] = [f"| `{table.key}.rows` |"]
-        return "\n".join([*lines, "", f": {caption} {{{name}}}" if name else f": {caption}"])
+        return _TYPST_TABLE.format("\n".join(lines), f"{caption} {{{name}}}" if name else caption)
 
     def _picture(self, picture: Picture) -> str:
         file = f"{picture.key}.{self.image_format}"

@@ -11,7 +11,7 @@ from tacstats.errors import InputError, listing
 from tacstats.evidence.staging import updated_folder, write_errors
 from tacstats.evidence.study import Study
 from tacstats.reporting import text
-from tacstats.reporting.blocks import BREAKABLE_TABLES, Picture, Section, Writer
+from tacstats.reporting.blocks import Picture, Section, Writer
 from tacstats.reporting.phrases import tally
 from tacstats.reporting.published import Published, replication
 from tacstats.reporting.sections import sections_of
@@ -65,7 +65,6 @@ def _write_study(sections: Iterable[Section], writer: Writer, labels: list[str])
         for block in section.blocks:
             part = writer.write(block)
             if isinstance(block, Table):
-                part = f"{BREAKABLE_TABLES}\n\n{part}"
                 _write(folder / f"tbl-{block.key}.md", part)
                 _write(folder / f"{block.key}.tex", block.latex(block.caption + writer.mark))
                 # The byte order mark is how Excel knows UTF-8.

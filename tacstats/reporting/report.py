@@ -14,7 +14,7 @@ from tacstats.errors import InputError
 from tacstats.evidence.staging import updated_folder, write_errors
 from tacstats.evidence.study import Study
 from tacstats.reporting import text
-from tacstats.reporting.blocks import BREAKABLE_TABLES, Writer
+from tacstats.reporting.blocks import Writer
 from tacstats.reporting.quarto import render
 from tacstats.reporting.sections import sections_of
 from tacstats.reporting.word import restyle
@@ -80,7 +80,7 @@ def source(study: Study, results: Results, folder: Path, to: Format) -> str:
     if to == "docx":
         writer.image_format, writer.numbers = "png", Counter()
     lines = (f"{key}: {json.dumps(item, ensure_ascii=False)}\n" for key, item in header.items())
-    parts = [f"---\n{''.join(lines)}---", BREAKABLE_TABLES]
+    parts = [f"---\n{''.join(lines)}---"]
     for section in sections_of(study, results):
         if section.blocks and section.key != "standing":
             parts.append(f"## {section.title} {{#{section.key}}}")

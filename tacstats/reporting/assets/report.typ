@@ -1,7 +1,7 @@
-#set table(inset: (x: 3.5pt, y: 2.6pt), stroke: none)
+#set table(stroke: none)
 #set table.hline(stroke: 0.4pt)
-#show table: set text(size: 8.3pt, hyphenate: false, number-width: "tabular")
-#show table: set par(justify: false, leading: 0.45em)
+#show table: set text(number-width: "tabular")
+#show table: set par(leading: 0.45em)
 #show table: it => {
   // A name too long for its column may break anywhere, and does not overprint the next.
   show regex("[\\w.]{26,}"): word => word.text.clusters().map(box).join()
