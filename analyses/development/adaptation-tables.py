@@ -49,7 +49,7 @@ def screen() -> None:
     by_role = found.groupby(["measure", "cases", "arm"], sort=False)["mean"]
     mean, most = by_role.mean(), by_role.max()
     gains = ("changing", "stable", "long-stable", "late-change")
-    cells = {measure: shown(mean.xs(measure), "+.2f") for measure in gains}
+    cells = {measure: shown(mean.xs(measure), "+z.2f") for measure in gains}
     cells["false alarms"] = shown(most.xs("long-stable-alarms"), ".2f")
     write(
         "screen",
