@@ -15,7 +15,6 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 all: .venv/installed $(QUARTO)
 	$(BIN)/tacstats analyze data
 	$(BIN)/tacstats verify data
-	$(BIN)/tacstats export data --out reports/_generated
 	quarto render reports
 	for study in $(STUDIES); do \
 	  $(BIN)/tacstats replay data/$$study --out reports/_site/$$study-fieldbook.html || exit; \

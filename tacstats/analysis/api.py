@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from tacstats.analysis.comparison import Request, compare_table
-from tacstats.analysis.pairing import Mends
+from tacstats.analysis.completeness import Mends
 from tacstats.analysis.pipeline import analyze_study
 from tacstats.analysis.results import Results
 from tacstats.evidence.study import find_study, open_study

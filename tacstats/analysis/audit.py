@@ -164,6 +164,7 @@ def _seeds(analysis: Analysis, quantity: Quantity, unselected: list[str]) -> dic
     if isinstance(quantity, Comparison):
         seeds = names(quantity.pairs.seeds)
         excluded |= dict.fromkeys(names(quantity.pairs.dropped), "unpaired")
+        excluded |= dict.fromkeys(names(quantity.pairs.unchanged), "no change to recover from")
         values = {"differences": quantity.pairs.differences.tolist()}
     else:
         seeds = names(quantity.seeds)

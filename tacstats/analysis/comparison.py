@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from tacstats.analysis.pairing import Mends
+from tacstats.analysis.completeness import Mends
 from tacstats.analysis.pipeline import Analysis
 from tacstats.analysis.results import About, Results, flatten
 from tacstats.errors import InputError, suggest
-from tacstats.evidence.guessing import obvious_columns
+from tacstats.evidence.guessing import is_cost, obvious_columns
 from tacstats.evidence.keyed import KeyedTable
 from tacstats.evidence.tables import open_table
 from tacstats.inference.methods import METHODS
@@ -69,7 +69,8 @@ def compare_table(
     contrast = {"treatment": request.treatment, "control": request.control}
     document = {
         "data": {
-            "outcome": columns.pop("outcome", "damage"),
+            "outcome": (outcome := columns.pop("outcome", "damage")),
+            "goal": "min" if is_cost(outcome) else "max",
             "columns": columns,
             "incomplete": "drop" if request.drop_incomplete else "refuse",
             "uneven_rounds": request.uneven_rounds,

@@ -56,7 +56,11 @@ def draft_study(sources: Sources, out: Path, hint: Callable[[str], str]) -> Draf
     renamed = {role: name for role, name in columns.items() if name != role}
     data = Data.model_validate({"outcome": outcome, "columns": renamed, "goal": goal})
     fights = KeyedTable(table, data, hint=hint)
-    tables = KeyedTable(open_table(sources.action_tables), data) if sources.action_tables else None
+    tables = (
+        KeyedTable(open_table(sources.action_tables), data, hint=hint)
+        if sources.action_tables
+        else None
+    )
     with new_folder(out) as stage:
         runs = scan(ProtocolFile("", Protocol(data=data), b""), fights, tables, None).runs
         control = _control(runs.keys.arms.labels, sources.control, table.name)

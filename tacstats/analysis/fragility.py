@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from tacstats.analysis.contrasts import Comparison, Place
-from tacstats.analysis.rates import CountedRate
+from tacstats.analysis.rates import CountedRate, rate_value
 from tacstats.analysis.records import FragilityRecord
 from tacstats.errors import InputError, listing
 from tacstats.evidence.keys import Keys
@@ -99,7 +99,7 @@ def _without_each(quantity: Quantity, seeds: Codes, needs_bounds: bool) -> Estim
     with np.errstate(divide="ignore", invalid="ignore"):
         if isinstance(quantity, CountedRate):
             counts, fights = quantity.counts, quantity.fights
-            values = (counts.sum() - counts) * quantity.record.per / (fights.sum() - fights)
+            values = rate_value(counts.sum() - counts, fights.sum() - fights, quantity.record.per)
             return Estimate(
                 value=spread(values[: 0 if quantity.record.reason else None], whole.value)
             )

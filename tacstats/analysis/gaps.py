@@ -61,6 +61,8 @@ class Causes:
             Gap.PROBABILITIES: reader.probabilities.missing,
         }
         self._general = {gap: missing_column(*names) for gap, names in absent.items() if names}
+        if not keys.table_rows.any():
+            self._general[Gap.TABLE] = "the action tables have none of the fights' groups"
         if not reader.weights.all_present:
             self._general[Gap.MIXTURE] = "the w_ columns do not cover every situation"
 

@@ -22,6 +22,12 @@ def lock_study(folder: Path) -> tuple[Manifest, list[str] | None]:
             )
         analysis = Analysis.of_study(study)
         _require_written_out(study, analysis)
+        for name, rate in analysis.protocol.rates.items():
+            if f"flag:{rate.column}" not in analysis.scan.runs:
+                raise InputError(
+                    f"{study.protocol_file.name}: [rates.{name}] counts {rate.column!r}, which the "
+                    "fights table lacks. Mend the name before locking."
+                )
         tables = [
             path.relative_to(folder).as_posix() for path in study.fights + study.action_tables
         ]

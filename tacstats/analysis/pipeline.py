@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from tacstats.analysis.bayes import bayes_records
+from tacstats.analysis.completeness import Completeness, Mends
 from tacstats.analysis.contrasts import Comparison, Place, contrast_records, family_records
 from tacstats.analysis.decisions import decision_record, direction_warnings
 from tacstats.analysis.detection import detection_records
 from tacstats.analysis.fragility import Quantity, fragility_record
-from tacstats.analysis.pairing import Mends, Pairing
+from tacstats.analysis.pairing import Pairing
 from tacstats.analysis.rates import count_rate
 from tacstats.analysis.records import (
     DETECTION_WINDOW_COLUMNS,
@@ -22,7 +23,7 @@ from tacstats.analysis.records import (
 from tacstats.analysis.recovery import recovery_records
 from tacstats.analysis.regret import regret_records
 from tacstats.analysis.results import About, Results
-from tacstats.analysis.runs import ByCell
+from tacstats.analysis.runs import ByCell, round_warnings
 from tacstats.analysis.scan import Progress, scan
 from tacstats.errors import listing
 from tacstats.evidence.keyed import KeyedTable
@@ -48,17 +49,18 @@ class Analysis:
         self.file, self.protocol = file, file.protocol
         self.scan = scan(file, fights, tables, progress, simulated=simulated)
         self.keys, self.groups = self.scan.keys, self.scan.keys.default_groups
+        whole = Completeness(self.scan.runs, self.protocol.data, fights.name, mends or Mends())
         self.comparisons: dict[Place, Comparison] = {}
         for name, contrast in self.protocol.contrasts.items():
             family = self.protocol.family(contrast.family)
             level = family.level(self.protocol.family_size(contrast.family, self.groups))
             for group in contrast.groups or self.groups:
-                pairing = Pairing(
-                    self.scan, self.protocol, name, group, fights.name, mends or Mends()
-                )
+                pairing = Pairing(self.scan, self.protocol, whole, name, group)
                 self.comparisons[name, group] = Comparison(pairing.pairs(), family, level)
+        rules = [rule for own in self.protocol.decisions.values() for rule in own.rules.values()]
+        gated = {rule.quantity for rule in rules if rule.statistic == "value"}
         self.rates = {
-            (name, group): count_rate(name, rate, group, self.scan.runs)
+            (name, group): count_rate(name, rate, group, whole, gated=name in gated)
             for name, rate in self.protocol.rates.items()
             for group in rate.groups or self.groups
         }
@@ -147,6 +149,7 @@ class Analysis:
         if keys.left_out_groups:
             yield f"Group {listing(keys.left_out_groups)} is not in [data] groups and is left out."
         yield from self.scan.selection.unplayed + self.scan.selection.strays
+        yield from round_warnings(self.scan.runs, self.protocol)
         yield from direction_warnings(self.protocol)
 
     def _quantity(self, rule: Rule, group: str) -> Quantity:

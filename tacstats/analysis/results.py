@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from html import escape
@@ -14,7 +15,7 @@ import pyarrow.parquet as pq
 from tacstats.analysis import records as kinds
 from tacstats.errors import InputError, listing, suggest
 from tacstats.evidence.manifest import FORMAT_VERSION, RESULTS_FILE
-from tacstats.evidence.staging import updated_folder
+from tacstats.evidence.staging import updated_folder, write_errors
 from tacstats.evidence.study import Study
 from tacstats.protocol.parse import ProtocolFile
 
@@ -22,6 +23,10 @@ if TYPE_CHECKING:
     from pandas import DataFrame
     from xarray import DataTree
 
+_MADE_FROM_RESULTS = (
+    *(f"report.{suffix}" for suffix in ("html", "pdf", "docx")),
+    *("plan.csv", "plan_needed.csv", "plan.json", "plan.png"),
+)
 _CELL = ["group", "phase", "arm"]
 _RECORDS = {
     "families": kinds.FamilyRecord,
@@ -200,13 +205,26 @@ class Results:
         return document | {name: strict(own) for name, own in self.records.items()}
 
     def write(self, folder: Path | str) -> None:
-        """Write results.json and the Parquet tables into a folder, all at once or not at all."""
-        marks = {"protocol_sha256": self.protocol_sha256, "labels": ", ".join(self.about.labels)}
+        """Write results.json and the Parquet tables into a folder. Its other files stay."""
         with updated_folder(Path(folder)) as stage:
-            (stage / RESULTS_FILE).write_text(as_json(self.document()), encoding="utf-8")
-            for name, table in self.tables.items():
-                with (stage / f"{name}.parquet").open("wb") as file:
-                    pq.write_table(table.replace_schema_metadata(marks), file)
+            self._write_files(stage, as_json(self.document()).encode())
+
+    def publish(self, folder: Path, beside: Sequence[Path] = ()) -> None:
+        """Write a study's folder of results, removing reports and plans of other results."""
+        content, stored = as_json(self.document()).encode(), folder / RESULTS_FILE
+        with write_errors(folder):
+            changed = stored.is_file() and stored.read_bytes() != content
+        with updated_folder(folder, outdated=_MADE_FROM_RESULTS if changed else ()) as stage:
+            self._write_files(stage, content)
+            for file in beside:
+                shutil.copyfile(file, stage / file.name)
+
+    def _write_files(self, folder: Path, document: bytes) -> None:
+        marks = {"protocol_sha256": self.protocol_sha256, "labels": ", ".join(self.about.labels)}
+        (folder / RESULTS_FILE).write_bytes(document)
+        for name, table in self.tables.items():
+            with (folder / f"{name}.parquet").open("wb") as file:
+                pq.write_table(table.replace_schema_metadata(marks), file)
 
     def _frame(self, name: str) -> "DataFrame":
         import pandas as pd

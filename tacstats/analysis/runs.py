@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tacstats.analysis.gaps import Gap
+from tacstats.errors import listing
 from tacstats.evidence.fights import FightBatch
 from tacstats.evidence.keys import Keys
 from tacstats.metrics.segments import Codes, Flags, Floats, segment_starts
@@ -27,6 +28,7 @@ def summarise_runs(
     rounds = fights.rows["round"]
     columns: Columns = {"case": fights.case, "phase": fights.phase, "arm": fights.arm}
     columns["scale"] = np.maximum.reduceat(np.abs(measures["outcome"]), fights.starts)
+    columns["first_round"] = rounds[fights.starts]
     columns["last_round"] = rounds[fights.starts + fights.lengths - 1]
     marks = _round_marks(rounds)
     for span in {None, *(contrast.span for contrast in protocol.contrasts.values())}:
@@ -149,6 +151,24 @@ class Runs(ByCell):
                 a is None or name in a for name, a in zip(self.names(cell), allowed, strict=True)
             ):
                 yield cell, rows
+
+
+def round_warnings(runs: Runs, protocol: Protocol) -> Iterator[str]:
+    """Say where rounds may not be what a reader of the results would assume."""
+    lengths: dict[tuple[int, int], set[int]] = defaultdict(set)
+    for cell, own in runs.cells.items():
+        lengths[cell[:2]].update((runs.rounds()[own].min(), runs.rounds()[own].max()))
+    uneven = np.unique([phase for (_, phase), own in lengths.items() if len(own) > 1])
+    if len(uneven) and not protocol.data.uneven_rounds:
+        yield (
+            f"Runs differ in length in phase {listing(runs.keys.phases.names(uneven))}, so sums "
+            "over a phase, such as regret, cannot be compared there."
+        )
+    named = [contrast.rounds for contrast in protocol.contrasts.values() if contrast.rounds]
+    named += protocol.detection.changes.values() if protocol.detection else []
+    firsts = [min(rounds) for rounds in named if rounds]
+    if firsts and min(firsts) > 0 and runs["first_round"].min() == 0:
+        yield "Rounds start at 0 in this table, so the protocol's round 1 is a run's second fight."
 
 
 def _round_marks(rounds: Codes) -> Codes:

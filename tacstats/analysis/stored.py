@@ -13,11 +13,13 @@ import pyarrow.parquet as pq
 from tacstats.analysis.results import Results
 from tacstats.evidence.manifest import RESULTS_FILE, check_format
 from tacstats.metrics.segments import Codes
+from tacstats.tolerance import RELATIVE_TOLERANCE
 
 # Another machine's libraries may sum in another order.
 RELATIVE_SLACK = 1e-9
 
 _PROSE = ("reason", "note", "prior")  # Another release may word these differently.
+_IN_OUTCOME_UNITS = ("mean", "treatment_mean", "control_mean", "value", "hdi_lower", "hdi_upper")
 _NAMING = ("name", "group", "phase", "arm", "model", "seed", "round", "start", "time")
 
 
@@ -43,7 +45,7 @@ def _differences(stored: Any, fresh: Any, place: str, scale: float) -> Iterator[
         return
     if isinstance(stored, dict) and isinstance(fresh, dict):
         # A value near zero carries the rounding error of those that it was computed from.
-        scale = max((abs(v) for v in fresh.values() if isinstance(v, float)), default=0.0)
+        scale = max(abs(fresh.get(key) or 0) for key in _IN_OUTCOME_UNITS)
         joiner = ": " if place == RESULTS_FILE else "."
         for key in fresh | stored:
             inner = f"{place}{joiner}{key}"
@@ -64,7 +66,7 @@ def _differences(stored: Any, fresh: Any, place: str, scale: float) -> Iterator[
 def _close(stored: Any, fresh: Any, scale: float) -> bool:
     if type(stored) not in (int, float) or type(fresh) not in (int, float) or abs(stored) > 1e300:
         return False
-    return math.isclose(stored, fresh, rel_tol=RELATIVE_SLACK, abs_tol=RELATIVE_SLACK**1.5 * scale)
+    return math.isclose(stored, fresh, rel_tol=RELATIVE_SLACK, abs_tol=RELATIVE_TOLERANCE * scale)
 
 
 def _table_differences(path: Path, fresh: pa.Table) -> Iterator[str]:

@@ -15,10 +15,27 @@ TableFiles = Annotated[
     list[Path], typer.Argument(metavar="FILE...", help="A table, or one log for each run.")
 ]
 OutcomeColumn = Annotated[str | None, _column("What was scored.")]
-ArmColumn = Annotated[str | None, _column("The policy or variant; @file is each file's name.")]
-SeedColumn = Annotated[str | None, _column("The independent run; @file is each file's name.")]
+ArmColumn = Annotated[
+    str | None, _column("The policy or variant; @text is a file's name, less its number.")
+]
+SeedColumn = Annotated[
+    str | None, _column("The independent run; @number is the number in a file's name.")
+]
 GroupColumn = Annotated[str | None, _column("The population, task or environment.")]
 RoundColumn = Annotated[str | None, _column("The step within a run.")]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, max=4096, metavar="N", help="Cores to use. Default: all.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Send batches to this Dask scheduler.")
+]
+Policies = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=module:Class",
+        help="A class that you trust, for policies of the kind NAME. May be repeated.",
+    ),
+]
 
 
 def column_hint(role: str) -> str:

@@ -58,16 +58,19 @@ def likely_columns(
                 f"{role}. Say which with {hint(role)}."
             )
         columns |= {role: found[0]} if found else {}
+    bandit_arm = table.find("arm")
+    if bandit_arm not in {None, *map(table.find, columns.values())} and not table.find("action"):
+        columns.setdefault("action", str(bandit_arm))
     return obvious_columns(table, columns)
 
 
 def is_cost(outcome: str) -> bool:
     """Whether an outcome's name suggests that less is better.
 
-    >>> is_cost("Test loss"), is_cost("score")
+    >>> is_cost("Test loss"), is_cost("cost_savings")
     (True, False)
     """
-    return not _COSTS.isdisjoint(re.findall("[a-z]+", outcome.casefold()))
+    return not _COSTS.isdisjoint(re.findall("[a-z]+", outcome.casefold())[-1:])
 
 
 def likely_control(arms: list[str]) -> str:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from tacstats.errors import InputError, listing, suggest
 from tacstats.evidence.batching import read_ahead
-from tacstats.evidence.tables import Kind, Table
+from tacstats.evidence.tables import Kind, Table, canonical_label
 from tacstats.evidence.vocabulary import ONLY_LABEL, Vocabulary
 from tacstats.metrics.segments import Codes, Flags, Floats, factorize
 from tacstats.protocol.sections import Data
@@ -33,6 +33,13 @@ class KeyedTable:
         self.table, self.name, self._data, self._hint = table, table.name, data, hint
         found = {ours: table.find(theirs) for ours, theirs in data.columns.items()}
         self._renamed = {ours: theirs for ours, theirs in found.items() if theirs}
+        # A label 1.0 is read as "1", so its probabilities may stand under "p_1.0".
+        for column in table.columns:
+            if (
+                column[:2] in ("p_", "w_")
+                and (ours := column[:2] + canonical_label(column[2:])) not in table.columns
+            ):
+                self._renamed.setdefault(ours, column)
 
     def find(self, name: str) -> str | None:
         """The file's column for one of our names."""
@@ -57,7 +64,8 @@ class KeyedTable:
     def count_prefixed(self, prefix: str) -> int:
         """How many columns might belong to a family such as `p_<action>`."""
         starts = tuple(prefix[0] + joiner for joiner in "_- ")
-        return sum(c.casefold().startswith(starts) for c in {*self.table.columns, *self._renamed})
+        names = {*self.table.columns} - {*self._renamed.values()} | {*self._renamed}
+        return sum(name.casefold().startswith(starts) for name in names)
 
     def is_renamed(self, name: str) -> bool:
         """Whether the column that the protocol gives for one of our names is present."""

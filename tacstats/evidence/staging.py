@@ -4,7 +4,7 @@ import ctypes
 import fcntl
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,26 +39,28 @@ def new_folder(target: Path, *, resumable: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def updated_folder(target: Path) -> Iterator[Path]:
+def updated_folder(target: Path, *, outdated: Collection[str] = ()) -> Iterator[Path]:
     """Give a hidden folder whose files then replace their namesakes in `target`, all at once.
 
-    Other files stay. Writers take turns.
+    Entries named in `outdated` go, and all others stay. Writers take turns. A folder that is in
+    use for other things cannot be swapped, so its files are replaced one by one, each whole.
     """
     target = target.resolve()
-    stage = _stage_of(target)
     with write_errors(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         with sole_writer(target.parent, wait=True, subject=target):
+            in_place = target.exists() and _has_other_uses(target, outdated)
+            stage = target / ".tacstats.partial" if in_place else _stage_of(target)
             shutil.rmtree(stage, ignore_errors=True)
             stage.mkdir()
             try:
                 yield stage
                 _flush(stage)
-                if target.exists():
-                    _carry_over(target, stage)
-                    _exchange(stage, target)
-                else:
+                written = sorted(entry.name for entry in stage.iterdir())
+                if not target.exists():
                     stage.rename(target)
+                elif in_place or not _swapped(stage, target, {*written, *outdated}):
+                    _replace_each(stage, target, written, outdated)
             finally:
                 shutil.rmtree(stage, ignore_errors=True)
 
@@ -141,24 +143,30 @@ def _flush(folder: Path) -> None:
             os.close(handle)
 
 
-def _carry_over(old: Path, new: Path) -> None:
-    for entry in old.iterdir():
-        kept = new / entry.name
-        if kept.exists():
-            continue
-        if entry.is_dir() and not entry.is_symlink():
-            shutil.copytree(entry, kept, symlinks=True)
-        else:
-            shutil.copy2(entry, kept, follow_symlinks=False)
+def _has_other_uses(folder: Path, outdated: Collection[str]) -> bool:
+    shared = not os.access(folder.parent, os.W_OK) or folder.is_mount() or folder.samefile(".")
+    kept = (entry for entry in folder.iterdir() if entry.name not in outdated)
+    return shared or any(entry.is_dir() or entry.is_symlink() for entry in kept)
 
 
-def _exchange(first: Path, second: Path) -> None:
-    """Swap two folders: in one step where the system can, else with a moment's gap."""
+def _swapped(stage: Path, target: Path, replaced: Collection[str]) -> bool:
+    """Swap two folders in one step, if the system can."""
+    try:
+        # A link, unlike a copy, is the very file that another program may be writing.
+        for entry in target.iterdir():
+            if entry.name not in replaced:
+                os.link(entry, stage / entry.name)
+    except OSError:
+        return False
+    shutil.copymode(target, stage)
     swap = getattr(ctypes.CDLL(None), "renameat2", None)
-    paths = (_CURRENT_FOLDER, os.fsencode(first), _CURRENT_FOLDER, os.fsencode(second))
-    if swap is None or swap(*paths, _RENAME_EXCHANGE) != 0:
-        aside = first.with_suffix(".old")
-        shutil.rmtree(aside, ignore_errors=True)
-        second.rename(aside)
-        first.rename(second)
-        aside.rename(first)
+    paths = (_CURRENT_FOLDER, os.fsencode(stage), _CURRENT_FOLDER, os.fsencode(target))
+    return swap is not None and swap(*paths, _RENAME_EXCHANGE) == 0
+
+
+def _replace_each(stage: Path, target: Path, written: list[str], outdated: Collection[str]) -> None:
+    for name in sorted({*written, *outdated}):
+        if name in outdated and os.path.lexists(target / name):
+            (target / name).rename(stage / f".{name}.old")
+        if name in written:
+            (stage / name).replace(target / name)

@@ -114,14 +114,14 @@ def table_files(folder: Path, table: str) -> list[Path]:
     return files
 
 
-def results_folder(study: Study, out: Path | None) -> Path:
+def results_folder(study: Path, out: Path | None) -> Path:
     """Where a study's results go. That is never a place that holds evidence."""
     if out is None:
-        target = study.folder / RESULTS
+        target = study / RESULTS
         if target.is_symlink():
             raise InputError(f"{target} is a link, and is not followed. Remove it, or use --out.")
     else:
-        target = out / study.name
+        target = out / study_name(study)
     if target.exists() and (not target.is_dir() or _is_study(target)):
         raise InputError(f"{target} is not a folder of results. Choose another place with --out.")
     with suppress(OSError, JSONDecodeError, UnicodeError, RecursionError):

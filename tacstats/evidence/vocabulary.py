@@ -1,6 +1,7 @@
 """Labels as small whole numbers, in an order that the order of rows cannot affect."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -74,8 +75,8 @@ def natural_order(label: str) -> tuple[list[object], str]:
 
 
 def loose(label: str) -> str:
-    """What is left of a label without its letter case and its way of writing a number."""
-    return canonical_label(label).casefold()
+    """A label without its letter case and its way of writing a number or an accent."""
+    return unicodedata.normalize("NFC", canonical_label(label).casefold())
 
 
 def respellings(found: Collection[str], named: Iterable[str]) -> dict[str, str]:

@@ -110,7 +110,7 @@ class Rate(Section):
     arm: Label
     groups: Labels | None = None
     phases: Labels | None = None
-    per: Annotated[float, Field(gt=0)] = 1
+    per: Annotated[float, Field(ge=1e-12, le=1e12)] = 1
 
 
 class Recovery(Section):

@@ -1,7 +1,6 @@
 """Fragments, figures, tables and variables for users' own manuscripts."""
 
 import json
-import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -32,7 +31,8 @@ def export(
     keys, found, variables = text.keys_for(study.name for study in studies), {}, {}
     out = out.resolve()
     _refuse_others_files(out)
-    with updated_folder(out) as stage:
+    older = [entry.name for entry in out.glob("[!.]*")]
+    with updated_folder(out, outdated=older) as stage:
         for study in studies:
             key, results = keys[study.name], analyze_study(study)
             sections = sections_of(study, results)
@@ -48,11 +48,6 @@ def export(
         _write(stage / VARIABLES, json.dumps(variables, indent=1, ensure_ascii=False))
         _write(stage / "studies.md", _overview(found))
         _write(stage / INVENTORY, "\n".join(_files(stage)))
-        _refuse_others_files(out)
-        stale = {path.name for path in out.glob("[!.]*/")} - found.keys()
-    with write_errors(out):
-        for name in stale:
-            shutil.rmtree(out / name)
     return found
 
 

@@ -11,7 +11,7 @@ import matplotlib
 
 from tacstats.analysis.results import Results
 from tacstats.errors import InputError
-from tacstats.evidence.staging import updated_folder, write_errors
+from tacstats.evidence.staging import write_errors
 from tacstats.evidence.study import Study
 from tacstats.reporting import text
 from tacstats.reporting.blocks import Writer
@@ -58,10 +58,7 @@ def write_report(study: Study, results: Results, target: Path, to: Format, quart
             raise InputError(f"{quarto} wrote no {name}. Check it with `quarto check`.")
         if to == "docx":
             restyle(folder / name)
-        results.write(folder / "results")
-        with updated_folder(target) as stage:
-            for file in (folder / name, *(folder / "results").iterdir()):
-                shutil.copyfile(file, stage / file.name)
+        results.publish(target, [folder / name])
     return target / name
 
 

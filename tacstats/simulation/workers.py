@@ -64,7 +64,7 @@ def open_workers(
         return
     jobs = jobs or available_cores()
     if processes and jobs > 1:
-        from tacstats.simulation.verifier.processes import open_pool
+        from tacstats.simulation.processes import open_pool
 
         with open_pool(count := min(jobs, available_cores())) as pool:
             yield _Processes(count, pool)

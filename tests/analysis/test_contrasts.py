@@ -106,10 +106,22 @@ def test_phases_count_equally_whatever_their_length(make_study):
 def test_a_window_of_rounds(make_study):
     rows = gains([50, 50], [1, 2]) + gains([1, 3], [3, 4])
     assert summary(analyze(make_study(GAIN + "rounds = [3, 4]", rows)))[:2] == (2, 2)
-    with pytest.raises(InputError, match="no rounds from 5 to 9"):
-        analyze(make_study(GAIN + "rounds = [5, 9]", rows))
-    with pytest.raises(InputError, match=r"rounds 3 to 9.*end at 4"):
-        analyze(make_study(GAIN + "rounds = [3, 9]", rows))
+    for window in ("[3, 9]", "[0, 2]"):
+        with pytest.raises(InputError, match="go from 1 to 4"):
+            analyze(make_study(GAIN + f"rounds = {window}", rows))
+    with pytest.raises(InputError, match="no rounds from 2 to 3 for seeds 1, 2"):
+        analyze(make_study(GAIN + "rounds = [2, 3]", gains([1, 3], [1, 4])))
+    (warning,) = analyze(make_study(GAIN + "rounds = [1, 2]", gains([1, 3], [0, 1, 2]))).warnings
+    assert "start at 0" in warning
+
+
+def test_runs_cut_short_cannot_move_a_gated_rate(make_study):
+    rows = pd.DataFrame(gains([1] * 4, range(1, 11))).eval("crash = round > 5")
+    rows = rows.query("seed < 3 or not crash")
+    rate = '[rates.crashes]\ncolumn = "crash"\narm = "new"\n'
+    with pytest.raises(InputError, match="rate 'crashes' has different rounds for seeds 3, 4"):
+        analyze(make_study(rate + gates("crashes.value <= 0.4"), rows))
+    assert "Runs differ in length" in analyze(make_study(rate, rows)).warnings[0]
 
 
 @pytest.mark.parametrize("method", ["percentile", "t"])

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -155,3 +156,31 @@ def test_arms_that_no_simulated_seed_reached_are_inconclusive(cli, repository, t
     results = tacstats.analyze(tmp_path / "solo")
     assert results.about.labels == ["development"]
     assert results.decisions["verdict"].tolist()[3:] == ["inconclusive"] * 3
+
+
+def test_other_files_among_the_results_survive_even_while_open(make_study, cli):
+    study = make_study(PROTOCOL, ROWS)
+    cli("analyze", study)
+    with (study / "results" / "log.txt").open("w") as log:
+        cli("analyze", study)
+        log.write("mine")
+    assert (study / "results" / "log.txt").read_text() == "mine"
+
+
+def test_writing_into_the_working_folder_leaves_it_in_place(make_study, tmp_path, monkeypatch):
+    results = tacstats.analyze(make_study(PROTOCOL, ROWS))
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "report.pdf").write_text("mine")
+    for _ in range(2):
+        results.write(".")
+    assert {"study", "report.pdf", "results.json"} < {path.name for path in Path().iterdir()}
+
+
+def test_a_report_of_other_results_is_removed(make_study, cli):
+    study = make_study(PROTOCOL, ROWS)
+    cli("analyze", study)
+    (study / "results" / "report.html").write_text("pass")
+    cli("analyze", study)
+    assert (study / "results" / "report.html").exists()
+    cli("analyze", make_study(PROTOCOL.replace("> 1", "> 3"), ROWS))
+    assert not (study / "results" / "report.html").exists()

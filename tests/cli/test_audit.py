@@ -148,3 +148,13 @@ def test_the_shipped_studies_are_whole_and_their_seeds_fresh(cli, repository, tm
         ] * 4
         shipped = repository / "analyses" / f"{name}.toml"
         assert shipped.read_bytes() == (tmp_path / "data" / name / "protocol.toml").read_bytes()
+
+
+def test_a_changed_bound_is_caught_in_tiny_units(cli, make_study):
+    rows = [
+        {"seed": s, "arm": a, "damage": 1e-18 * s * s * (a == "a")} for s in range(9) for a in "ab"
+    ]
+    study = make_study('[contrasts.c]\ntreatment = "a"\ncontrol = "b"', rows)
+    cli("analyze", study)
+    rewrite(study / "results/results.json", '"lower": ', '"lower": -')
+    assert "contrasts[c, all].lower" in cli("audit", study).out

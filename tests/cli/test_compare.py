@@ -63,6 +63,7 @@ def test_files_as_people_save_them_give_the_clean_result(compare, content, name)
         (CLEAN, ["--outcome", "score", "--seed", "arm"], ["--arm COLUMN"]),
         (CLEAN + "Total,,204.5\n", [], ["line 10"]),
         (CLEAN.replace("32", "oops"), [], ["line 4", "oops"]),
+        (CLEAN.replace("32", "true"), [], ["line 4", "true"]),
         (CLEAN + "5,new,1\n", [], ["seed 5", "--drop-incomplete"]),
         (CLEAN + "4,old,1\n", [], ["line 9", "line 10", "--round COLUMN"]),
         ("seed,arm,a,b\n1,new,2,3\n1,old,3,4\n", [], ["--outcome COLUMN"]),
@@ -106,3 +107,17 @@ def test_frames_with_numbers_for_arms(frame):
     table = frame({"seed": [*"abab"], "epsilon": [0.1, 0.1, 1.0, 1.0], "score": [3, 6, 1, 2]})
     found = tacstats.compare(table, treatment=0.1, control=1.0, arm="epsilon")
     assert found.differences["difference"].tolist() == [2, 4]
+
+
+@pytest.mark.parametrize("pattern", ["{}_{}.csv", "{}/{}.csv"])
+def test_seeds_and_arms_from_file_names_and_rewards_that_are_true_or_false(cli, tmp_path, pattern):
+    paths = {
+        (arm, seed): tmp_path / pattern.format(arm, seed)
+        for arm in ("new", "old")
+        for seed in (1, 2)
+    }
+    for (arm, _), path in paths.items():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"step,click\n0,{arm == 'new'}\n1,False\n")
+    run = cli("compare", *paths.values(), *ARMS, "--seed", "@number", "--arm", "@text", "--json")
+    assert [json.loads(run.out)["contrasts"][0][key] for key in ("n", "mean")] == [2, 0.5]

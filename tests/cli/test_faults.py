@@ -114,13 +114,15 @@ print(json.dumps([full, kept, both, sorted(os.listdir(study))]), file=report)
 
 def test_a_read_only_study_is_analysed_with_out(study, tmp_path):
     before = (study / "results/results.json").read_bytes()
-    study.chmod(0o555)
+    for folder in (study, study / "results"):
+        folder.chmod(0o555)
     # Root ignores permissions unless it gives up that power.
     as_user = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     command = [*as_user, sys.executable, "-m", "tacstats", "analyze", study]
     refused = subprocess.run(command, capture_output=True, text=True)
     elsewhere = subprocess.run([*command, "--out", tmp_path / "out"], capture_output=True)
-    study.chmod(0o755)
+    for folder in (study, study / "results"):
+        folder.chmod(0o755)
     assert (refused.returncode, "--out" in refused.stderr, elsewhere.returncode) == (2, True, 0)
     assert (study / "results/results.json").read_bytes() == before
 

@@ -86,3 +86,14 @@ def test_a_changed_study_is_neither_analysed_nor_locked_again(cli, log, tmp_path
         run = cli(command, study)
         assert (run.status, "protocol.toml has changed" in run.err) == (2, True)
     assert json.loads((study / "manifest.json").read_text()) == manifest
+
+
+def test_a_bandit_log_whose_arms_are_its_actions(cli, tmp_path):
+    log, means, study = tmp_path / "log.csv", tmp_path / "means.csv", tmp_path / "study"
+    log.write_text("seed,policy,arm,reward,p_0.0,p_0.5\n1,a,0.0,1,1,0\n1,b,0.5,0,0,1\n")
+    means.write_text("seed,arm,reward\n1,0.0,0.75\n1,0.5,0.5\n")
+    assert cli("init", log, "--out", study, "--arm", "policy", "--action-tables", means).status == 0
+    assert tacstats.analyze(study).regret["expected"].tolist() == [0, 0.25]
+    with (study / "protocol.toml").open("a") as file:
+        file.write('[rates.r]\ncolumn = "alram"\narm = "a"\n')
+    assert "'alram'" in cli("lock", study).err

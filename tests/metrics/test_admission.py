@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from tacstats import InputError, qualifies
@@ -33,3 +34,7 @@ def test_costs_negate_outcomes_and_never_rewards():
 def test_three_situations_are_refused():
     with pytest.raises(InputError, match="2, actions"):
         qualifies(np.zeros((3, 2)), outcome_gap=1)
+
+
+def test_frames_are_matched_by_name():
+    assert qualifies(pd.DataFrame(OUTCOMES), pd.DataFrame(REWARDS).iloc[::-1, ::-1], **GAPS)

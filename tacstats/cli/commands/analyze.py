@@ -35,7 +35,7 @@ def analyze(
             "--protocol needs --out DIR, so that the study's own results stay as they are."
         )
     studies = [open_study(path, protocol=protocol) for path in find_studies(folder)]
-    targets = [results_folder(study, out) for study in studies]
+    targets = [results_folder(study.folder, out) for study in studies]
     for study in studies:
         if require_pass and not study.protocol_file.protocol.decisions:
             raise InputError(
@@ -47,7 +47,7 @@ def analyze(
         with console.progress(f"Reading {study.name}") as progress:
             found.append(analyze_study(study, progress))
     for results, target in zip(found, targets, strict=True):
-        results.write(target)
+        results.publish(target)
     if json:
         print(as_json({results.about.name: results.document() for results in found}), end="")
     else:

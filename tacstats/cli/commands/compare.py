@@ -39,7 +39,7 @@ def compare(
 ) -> None:
     """Compare two arms of a table, paired by seed, with no protocol."""
     from tacstats.analysis.comparison import Request, compare_table
-    from tacstats.analysis.pairing import Mends
+    from tacstats.analysis.completeness import Mends
     from tacstats.analysis.results import as_json, strict
     from tacstats.cli import display
 
@@ -68,4 +68,4 @@ def _lines(compared: "Compared") -> Iterator[str]:
     )
     yield display.heading(f"Paired by seed{shared}")
     yield from display.contrast_lines(compared.contrasts, "", with_t=True)
-    yield "  If the outcome is a cost, negative is better."
+    yield "  Which sign is better is only a guess from the outcome's name."

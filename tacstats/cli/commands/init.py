@@ -20,6 +20,9 @@ def init(
     seed: options.SeedColumn = None,
     group: options.GroupColumn = None,
     round: options.RoundColumn = None,
+    action: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What a policy chose.")
+    ] = None,
     action_tables: Annotated[
         Path | None, typer.Option(metavar="FILE", help="What every action would have scored.")
     ] = None,
@@ -29,6 +32,7 @@ def init(
     from tacstats.cli import display
 
     columns = {"outcome": outcome, "arm": arm, "seed": seed, "group": group, "round": round}
+    columns["action"] = action
     draft = draft_study(Sources(files, action_tables, columns, control), out, options.column_hint)
     seeds, better = (
         len(draft.runs.played_seeds()),

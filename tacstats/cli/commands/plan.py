@@ -40,7 +40,7 @@ def plan(
     from tacstats.reporting.planning import draw_plan
 
     study = open_study(find_study(folder))
-    target = results_folder(study, out)
+    target = results_folder(study.folder, out)
     request = PlanRequest(
         seeds or (), effect or (), decision, DEFAULT_TRIALS if trials is None else trials
     )

@@ -24,7 +24,7 @@ def report(
     from tacstats.reporting.report import write_report
 
     studies = [open_study(path) for path in find_studies(folder)]
-    targets, quarto = [results_folder(study, out) for study in studies], find_quarto()
+    targets, quarto = [results_folder(study.folder, out) for study in studies], find_quarto()
     for study, target in zip(studies, targets, strict=True):
         with console.progress(f"Reading {study.name}") as progress:
             results = analyze_study(study, progress)

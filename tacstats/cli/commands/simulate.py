@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from tacstats.cli import options
+
 
 def simulate(
     protocol: Annotated[
@@ -17,10 +19,7 @@ def simulate(
     development: Annotated[
         bool, typer.Option("--development", help="Play the development seeds.")
     ] = False,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, max=4096, metavar="N", help="Threads to use. Default: all cores."),
-    ] = None,
+    jobs: options.Jobs = None,
     tables: Annotated[
         Path | None,
         typer.Option(
@@ -28,16 +27,8 @@ def simulate(
             help="Take seeds and outcomes from this action table. The study is development.",
         ),
     ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Send batches to this Dask scheduler.")
-    ] = None,
-    policy: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=module:Class",
-            help="Your class for the protocol's policies of the kind NAME. May be repeated.",
-        ),
-    ] = None,
+    scheduler: options.Scheduler = None,
+    policy: options.Policies = None,
     batch_seeds: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Seeds in a batch. It never changes a row."),

@@ -14,20 +14,9 @@ if TYPE_CHECKING:
 
 def verify(
     folder: options.Studies,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, max=4096, metavar="N", help="Cores to use. Default: all."),
-    ] = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Send batches to this Dask scheduler.")
-    ] = None,
-    policy: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=module:Class",
-            help="A class that you trust, for policies of the kind NAME. May be repeated.",
-        ),
-    ] = None,
+    jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
+    policy: options.Policies = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Keep the record in DIR/<study>/, not in the study."),

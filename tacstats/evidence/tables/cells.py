@@ -115,6 +115,9 @@ class ColumnReader:
     def _parse(self, text: pa.Array) -> pa.Array:
         text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\u2212", "-")
         text = _blank(text, pc.match_substring_regex(text, _MISSING))
+        # Successes and failures are scores of 1 and 0, but a "true" among numbers is a stray.
+        if pc.match_substring_regex(text, "(?i)^(?:true|false)$").false_count == 0:
+            return _flags(text).cast(TYPES[self._kind])
         self._mark = self._mark or _first_mark(text) or self._unsettled_mark(text)
         mark = self._mark or "."
         faulty = pc.invert(pc.match_substring_regex(text, _number_pattern(mark)))

@@ -1,8 +1,9 @@
 """One table made of one or more files, or of a frame."""
 
 import os
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,6 +16,13 @@ from tacstats.evidence.tables.source import CellError, Source, fold, strings
 from tacstats.evidence.tables.typed import FrameSource, ParquetSource
 
 FILE_COLUMN = "@file"
+_LAST_NUMBER = re.compile(r"[0-9]+(?=[^0-9]*$)")
+# Columns that every table has, made from the name of each row's file.
+_FROM_NAME: dict[str, Callable[[str], str]] = {
+    FILE_COLUMN: lambda name: name,
+    "@number": lambda name: "".join(_LAST_NUMBER.findall(name)),
+    "@text": lambda name: _LAST_NUMBER.sub("", name).strip("/_-. "),
+}
 CHUNK_ROWS = 250_000
 CHUNK_CELLS = 8_000_000
 
@@ -49,7 +57,7 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """Find the column that a name means, forgiving case, spaces and hyphens."""
-        if name == FILE_COLUMN:
+        if name in _FROM_NAME:
             return name
         position = _position(self.columns, name, self.name)
         if position is None:
@@ -96,7 +104,7 @@ class Table:
         positions = {
             name: position
             for name, column in found.items()
-            if column != FILE_COLUMN and (position := self._matches[column][header]) is not None
+            if column not in _FROM_NAME and (position := self._matches[column][header]) is not None
         }
         wanted = sorted(set(positions.values())) or [0]  # Some column must count the rows.
         readers = {name: ColumnReader(kind, source.decimal_mark) for name, kind in kinds.items()}
@@ -107,8 +115,8 @@ class Table:
             for name, kind in kinds.items():
                 if name in positions:
                     cells = stored[positions[name]]
-                elif name == FILE_COLUMN:
-                    cells = pa.repeat(strings([run])[0], len(batch))
+                elif name in _FROM_NAME:
+                    cells = pa.repeat(strings([_FROM_NAME[name](run)])[0], len(batch))
                 else:
                     cells = pa.nulls(len(batch), TYPES[kind])
                 try:

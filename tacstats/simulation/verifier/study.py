@@ -5,13 +5,11 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
-from typing import cast
 
 from tacstats.errors import InputError
 from tacstats.evidence.manifest import FORMAT_VERSION, MANIFEST, Manifest, Simulator, read_manifest
 from tacstats.evidence.staging import updated_folder, write_errors
-from tacstats.evidence.study import Study, breaches_of, open_study, results_folder, study_name
+from tacstats.evidence.study import breaches_of, open_study, results_folder, study_name
 from tacstats.evidence.verification import VERIFICATION, Check, Verification
 from tacstats.simulation import arena
 from tacstats.simulation.kinds import built_in_kinds
@@ -67,9 +65,7 @@ def verify(
     """
     folder = Path(folder)
     name, manifest = study_name(folder), read_manifest(folder)
-    # A study whose lock is broken may not open, and its failure must still be recorded.
-    place = cast(Study, SimpleNamespace(folder=folder, name=name))
-    target = results_folder(place, None if out is None else Path(out))
+    target = results_folder(folder, None if out is None else Path(out))
     findings, scan, supplied = Findings(), None, {}
     if breaches := breaches_of(folder):
         for breach in breaches:
