@@ -31,6 +31,7 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev $(QUARTO)
 	$(BIN)/pip install --quiet --constraint constraints.txt mabwiser
+	$(BIN)/python -m compileall -q tacstats
 	$(BIN)/python tests/benchmarks/run.py $(BENCH)
 
 installs: .venv/installed-dev $(QUARTO)
@@ -44,10 +45,12 @@ $(BIN)/python:
 
 .venv/installed: $(SOURCES) | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q tacstats
 	touch $@
 
 .venv/installed-dev: $(SOURCES) | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dask,dev]'
+	$(BIN)/python -m compileall -q tacstats
 	touch .venv/installed $@
 
 # conda-forge's Quarto works only in its activated environment, so it gets a wrapper.

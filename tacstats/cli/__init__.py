@@ -1,5 +1,7 @@
 """The `tacstats` command."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -24,8 +26,8 @@ def build_app() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command, and exit with its status."""
-    # Our matrix products are small, and BLAS's idle threads would spin beside the arena's.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if arguments is None:
+        _tune_own_process()
     try:
         build_app()(arguments, prog_name="tacstats")
     except InputError as error:
@@ -33,6 +35,14 @@ def main(arguments: list[str] | None = None) -> None:
 
         print(f"Error: {plain(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+
+
+def _tune_own_process() -> None:
+    # Our matrix products are small, and BLAS's idle threads would spin beside the arena's.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and little garbage, and a last sweep of them frees nothing.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def _root(

@@ -1,7 +1,5 @@
 """`tacstats simulate`: play a protocol and write its study folder."""
 
-import atexit
-import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -42,7 +40,6 @@ def simulate(
     from tacstats.simulation import study
     from tacstats.simulation.kinds import parse_supplied
 
-    atexit.register(gc.freeze)  # Spares a last sweep of every module, which no thread can share.
     supplied = parse_supplied(policy or [])
     if supplied:
         sys.path.append(str(Path.cwd()))  # Last, so that no file here stands in for a library.
