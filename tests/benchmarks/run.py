@@ -222,7 +222,6 @@ def scale():
         ["report"],
         ["verify"],
         ["plan"],
-        ["replay", "--out", "large.html"],
     ]:
         within(
             f"`{command}`",

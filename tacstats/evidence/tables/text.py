@@ -4,7 +4,6 @@ import glob
 import gzip
 import zlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -70,12 +69,7 @@ def query(sql: str, path: Path, rows: int, **variables: object) -> Iterator[pa.R
         cursor.execute("SET enable_progress_bar = false; SET streaming_buffer_size = '64MB'")
         for variable, value in variables.items():
             cursor.execute(f"SET VARIABLE {variable} = ?", [value])
-        batches = iter(cursor.sql(sql).to_arrow_reader(rows))
-        with ThreadPoolExecutor(1) as reader:  # The next batch is read while this one is used.
-            coming = reader.submit(next, batches, None)
-            while (batch := coming.result()) is not None:
-                coming = reader.submit(next, batches, None)
-                yield batch
+        yield from cursor.sql(sql).to_arrow_reader(rows)
 
 
 @cache
