@@ -6,7 +6,10 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" cpp/*.cpp cpp/*.hpp)
+# pybind11's own strip step fails in a folder with an apostrophe in its name. Installing strips too.
+set(CMAKE_STRIP "")
 pybind11_add_module(_core ${sources})
+unset(CMAKE_STRIP)
 target_compile_features(_core PRIVATE cxx_std_20)
 target_link_libraries(_core PRIVATE Threads::Threads)
 

@@ -217,19 +217,8 @@ def scale():
         row("its memory", f"{cost.megabytes:,.0f} MB", "", "", "2,000 MB", cost.megabytes < 2000)
         faster("the same", cost, "pandas and SciPy", process([*BASELINE, ten, "baseline.json"]), 5)
         check_baseline(ten)
-    for command, *options in [
-        ["audit"],
-        ["report"],
-        ["verify"],
-        ["plan"],
-    ]:
-        within(
-            f"`{command}`",
-            tacstats(command, large, *options),
-            "1M",
-            tacstats(command, small, *options),
-            12,
-        )
+    for command in ("audit", "report", "verify", "plan"):
+        within(f"`{command}`", tacstats(command, large), "1M", tacstats(command, small), 12)
     for command, *options in [
         ["compare", "--treatment", "online", "--control", "frozen"],
         ["init", "--out", "draft"],
@@ -244,6 +233,14 @@ def scale():
             for study in (large, small)
         ]
         within(f"`{command}`", costs[0], "1M", costs[1], 12)
+
+
+def largest_shipped():
+    table("`adaptation`, 1.2 million rows really played, against `forgetting`")
+    study = shutil.copytree(workloads.ROOT / "data/adaptation", "adaptation")
+    for command, *options in [["analyze"], ["verify"], ["replay", "--out", "page.html"]]:
+        usual = tacstats(command, shipped() / "forgetting", *options)
+        within(f"`{command}`", tacstats(command, study, *options), "`forgetting`", usual)
 
 
 def shapes():
@@ -273,6 +270,7 @@ SECTIONS = {
     "intervals": intervals,
     "commands": commands,
     "scale": scale,
+    "adaptation": largest_shipped,
     "shapes": shapes,
     "functions": functions.report,
     "huge": huge,

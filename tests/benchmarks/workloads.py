@@ -47,6 +47,7 @@ def repeated_tables(path, copies):
 def as_csv(study, folder):
     """The same study with CSV tables."""
     folder.mkdir()
+    duckdb.execute("SET enable_progress_bar = false")
     shutil.copy(study / "protocol.toml", folder)
     for table in ("fights", "action_tables"):
         duckdb.read_parquet(str(study / f"{table}.parquet")).write_csv(str(folder / f"{table}.csv"))
