@@ -53,14 +53,11 @@ $(BIN)/python:
 	$(BIN)/python -m compileall -q tacstats
 	touch .venv/installed $@
 
-# conda-forge's Quarto works only in its activated environment, so it gets a wrapper.
 $(BIN)/quarto: | $(BIN)/python
 ifneq ($(CONDA),)
 	"$(CONDA)" create --yes --quiet --prefix "$$PWD/.quarto-env" --override-channels \
 	  --channel conda-forge quarto=$(QUARTO_VERSION)
-	printf '#!/bin/sh\nexec "%s" run --prefix "$$(dirname "$$0")/../../.quarto-env" quarto "$$@"\n' \
-	  "$(CONDA)" > $@
-	chmod +x $@
+	cp .ci/conda-quarto $@
 else
 	$(BIN)/pip install --quiet 'quarto-cli>=1.8'
 endif
