@@ -45,7 +45,8 @@ class Curves:
     def table(self) -> pa.Table:
         """The curves, with pointwise 95% t bands."""
         self._merge()
-        (pooled,), keys = self._parts, self._keys
+        (pooled,) = self._parts or [dict.fromkeys(["cell", "round", "seeds"], np.zeros(0, int))]
+        keys = self._keys
         group, phase, arm = np.unravel_index(pooled["cell"], self._shape)
         seeds = pooled["seeds"].astype(np.int64)
         sizes, size = factorize(seeds)

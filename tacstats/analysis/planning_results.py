@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tacstats.analysis.results import About, as_json, flatten, strict
-from tacstats.analysis.wording import number
+from tacstats.analysis.wording import inert_cell, number
 from tacstats.evidence.manifest import FORMAT_VERSION
 from tacstats.evidence.staging import updated_folder
 from tacstats.protocol.parse import ProtocolFile
@@ -139,8 +139,9 @@ class Plan:
             (stage / "plan.json").write_text(as_json(self.document()), encoding="utf-8")
             for name, frame in [("plan.csv", self.chances), ("plan_needed.csv", self.needed)]:
                 labelled = frame.assign(labels=", ".join(self.about.labels))
-                # A spreadsheet would run text that starts like a formula.
-                inert = labelled.replace(r"^(?=\s*[-=+@]|[\t\r])", "'", regex=True)
+                inert = labelled.map(
+                    lambda cell: inert_cell(cell) if isinstance(cell, str) else cell
+                )
                 inert.to_csv(stage / name, index=False, lineterminator="\r\n")
             if draw:
                 draw(self, stage)

@@ -127,9 +127,7 @@ class Results:
         self.warnings = warnings
         self.records = {name: [flatten(record) for record in own] for name, own in records.items()}
         self.tables = {
-            name: table
-            if table.num_columns
-            else pa.table({column: [] for column in _COLUMNS[name]})
+            name: table if table.num_columns else _empty_table(name)
             for name, table in tables.items()
         }
 
@@ -223,7 +221,7 @@ class Results:
         marks = {"protocol_sha256": self.protocol_sha256, "labels": ", ".join(self.about.labels)}
         (folder / RESULTS_FILE).write_bytes(document)
         for name, table in self.tables.items():
-            with (folder / f"{name}.parquet").open("wb") as file:
+            with pa.OSFile(str(folder / f"{name}.parquet"), "wb") as file:
                 pq.write_table(table.replace_schema_metadata(marks), file)
 
     def _frame(self, name: str) -> "DataFrame":
@@ -248,6 +246,12 @@ class Results:
         if self.records["decisions"]:
             return self.decisions[["name", "group", "verdict", "fragile"]]
         return self.contrasts[["name", "group", "n", "mean", "lower", "upper", "level", "method"]]
+
+
+def _empty_table(name: str) -> pa.Table:
+    types = dict.fromkeys(["name", *_CELL, "seed"], pa.string())
+    types |= dict.fromkeys(["displaced", "recovered", "detected"], pa.bool_())
+    return pa.schema([(key, types.get(key, pa.float64())) for key in _COLUMNS[name]]).empty_table()
 
 
 def flatten(record: Any) -> dict[str, Any]:

@@ -115,6 +115,7 @@ class Runs(ByCell):
 
     def __init__(self, keys: Keys, parts: Iterable[Columns]) -> None:
         super().__init__(keys, parts)
+        self.columns.setdefault(("rounds", None), self.case)  # Both are empty when nobody played.
         self.gaps = self.columns.get("gaps", np.broadcast_to(Gap.TABLE, len(self.case)))
         self._phases: dict[tuple[int, int], list[int]] = defaultdict(list)
         for group, phase, arm in self.cells:
@@ -167,7 +168,7 @@ def round_warnings(runs: Runs, protocol: Protocol) -> Iterator[str]:
     named = [contrast.rounds for contrast in protocol.contrasts.values() if contrast.rounds]
     named += protocol.detection.changes.values() if protocol.detection else []
     firsts = [min(rounds) for rounds in named if rounds]
-    if firsts and min(firsts) > 0 and runs["first_round"].min() == 0:
+    if runs.cells and firsts and min(firsts) > 0 and runs["first_round"].min() == 0:
         yield "Rounds start at 0 in this table, so the protocol's round 1 is a run's second fight."
 
 

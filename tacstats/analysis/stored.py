@@ -71,7 +71,8 @@ def _close(stored: Any, fresh: Any, scale: float) -> bool:
 
 def _table_differences(path: Path, fresh: pa.Table) -> Iterator[str]:
     try:
-        with path.open("rb") as file:
+        # Given a Python file, Arrow's threads can abort the interpreter as it exits.
+        with pa.OSFile(str(path)) as file:
             stored = pq.ParquetFile(file).read()
     except (pa.ArrowException, OSError):
         yield f"{path.name} is missing or damaged"

@@ -1,6 +1,7 @@
 """How numbers and outcomes are put to readers, the same on the terminal and in reports."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -53,3 +54,12 @@ def gate_value(gate: Mapping[str, Any], *, digits: int = 4) -> str:
 def gate_outcome(gate: Mapping[str, Any]) -> str:
     """Say whether a gate holds, and if not, whether the data settle it."""
     return "holds" if gate["holds"] else "missed (undecided)" if gate["undecided"] else "missed"
+
+
+def inert_cell(text: str) -> str:
+    """Text that no spreadsheet takes for a formula.
+
+    >>> inert_cell("=1+1"), inert_cell("a=b")
+    ("'=1+1", 'a=b')
+    """
+    return f"'{text}" if re.match(r"\s*[-=+@]|[\t\r]", text) else text

@@ -65,6 +65,8 @@ class Keys:
         )
         surveys = [survey for survey in (played, tabled) if survey]
         main, name = surveys[0], (fights or tables).name  # type: ignore[union-attr]
+        if simulated and not main.rows:  # No seed was admitted.
+            main = surveys[-1]
         _check_size(main, name)
         self._number_groups(protocol, main.labels("group"), name)
         self.seeds = Vocabulary({seed for survey in surveys for seed in survey.labels("seed")})

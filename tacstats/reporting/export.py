@@ -11,7 +11,7 @@ from tacstats.evidence.staging import updated_folder, write_errors
 from tacstats.evidence.study import Study
 from tacstats.reporting import text
 from tacstats.reporting.blocks import Picture, Section, Writer
-from tacstats.reporting.phrases import tally
+from tacstats.reporting.phrases import grouped, tally
 from tacstats.reporting.published import Published, replication
 from tacstats.reporting.sections import sections_of
 from tacstats.reporting.tables import Table
@@ -76,7 +76,9 @@ def _overview(found: Mapping[str, Results]) -> str:
     for key, results in found.items():
         protocol, about = results.protocol, results.about
         standing = ", ".join(about.labels) or "locked"
-        facts = f"Study {about.name} ({standing}). Verdicts: {tally(results.records['decisions'])}."
+        decisions = grouped(results.records["decisions"], lambda decision: decision["name"])
+        verdicts = ", ".join(f"{name} ({tally(own)})" for name, own in decisions.items())
+        facts = f"Study {about.name} ({standing}). Verdicts by decision: {verdicts or 'none'}."
         link = f"**[{text.markdown(protocol.title or about.name)}]({key}.html)**"
         lines = filter(None, (link, text.markdown(protocol.question), text.markdown(facts)))
         entries.append("- " + "\\\n  ".join(lines))

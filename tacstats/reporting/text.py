@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
+from tacstats.analysis.wording import inert_cell
+
 # Control, line-breaking and text-direction characters, and those that XML forbids.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # All ASCII punctuation, but for marks that Pandoc gives no meaning where they stand.
@@ -58,13 +60,8 @@ def latex(text: object) -> str:
 
 
 def spreadsheet(text: str) -> str:
-    """A cell that no spreadsheet takes for a formula.
-
-    >>> spreadsheet("=1+1"), spreadsheet("a=b")
-    ("'=1+1", 'a=b')
-    """
-    line = printable(text)
-    return f"'{line}" if line.lstrip().startswith(("=", "+", "-", "@")) else line
+    """A cell on one line, which no spreadsheet takes for a formula."""
+    return inert_cell(printable(text))
 
 
 def keys_for(names: Iterable[str], reserved: Collection[str] = ()) -> dict[str, str]:

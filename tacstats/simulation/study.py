@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tacstats.errors import InputError
+from tacstats.errors import InputError, listing
 from tacstats.evidence.manifest import PROTOCOL, Counts, Manifest, Simulator, file_hash, seal
 from tacstats.evidence.staging import new_folder
 from tacstats.protocol.parse import ProtocolFile, read_protocol
@@ -110,6 +110,12 @@ def _batches(
         declared = plan.simulation.development_seeds if development else plan.simulation.seeds
         if not declared:
             raise InputError("--development needs `development_seeds` in [simulation]. Add some.")
+        shared = set(plan.simulation.seeds).intersection(plan.simulation.development_seeds)
+        if shared:
+            raise InputError(
+                f"[simulation] has seed {listing(sorted(shared))} in both `seeds` and "
+                "`development_seeds`. Reserve seeds that development never plays."
+            )
         seeds = np.sort(declared)
         table_rows = sum(
             group.candidates * len(group.situations) * len(action_names(group))

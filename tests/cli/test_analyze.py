@@ -184,3 +184,28 @@ def test_a_report_of_other_results_is_removed(make_study, cli):
     assert (study / "results" / "report.html").exists()
     cli("analyze", make_study(PROTOCOL.replace("> 1", "> 3"), ROWS))
     assert not (study / "results" / "report.html").exists()
+
+
+@pytest.fixture
+def protocol_with(repository, tmp_path):
+    def write(old, new):
+        text = (repository / "analyses" / "forgetting.toml").read_text()
+        (tmp_path / "p.toml").write_text(text.replace(old, new))
+        return tmp_path / "p.toml"
+
+    return write
+
+
+def test_a_study_that_admitted_nobody_is_inconclusive(cli, protocol_with, tmp_path):
+    protocol, study = protocol_with("outcome_gap = 12", "outcome_gap = 1200"), tmp_path / "study"
+    cli("simulate", protocol, "--development", "--out", study)
+    results = tacstats.analyze(study)
+    assert results.admission[["seeds", "selected"]].sum().tolist() == [12, 0]
+    assert set(results.decisions["verdict"]) == {"inconclusive"}
+    assert [cli(command, study).status for command in ("analyze", "audit")] == [0, 0]
+    assert cli("export", study, "--out", tmp_path / "out").status == 0
+
+
+def test_a_development_seed_cannot_be_reserved(cli, protocol_with, tmp_path):
+    run = cli("simulate", protocol_with("[201, ", "[31042, "), "--out", tmp_path / "study")
+    assert (run.status, "seed 31042 in both" in run.err) == (2, True)

@@ -101,6 +101,7 @@ def test_the_verification_record(bare_study, written, tmp_path, changes, expecte
     text = written(study)
     assert expected in text
     assert ("that it passed" in text) == (changes == {})
+    assert ("This study failed verification" in text) == ("failed" in expected)
     assert "**This study is development.**" in text
     assert "cached tables: 1,234" in text
     assert manifest.protocol_sha256 in text

@@ -121,7 +121,8 @@ def read_curves(source: Source, progress: Progress | None) -> dict[Any, pd.DataF
 def _rows(study: Study, table: str, seed: int | None = None) -> pd.DataFrame:
     path, mend = study.folder / f"{table}.parquet", "Restore it, or simulate the protocol again."
     try:
-        stored = pq.read_table(path, filters=None if seed is None else [("seed", "=", seed)])
+        wanted = None if seed is None else [("seed", "=", seed)]
+        stored = pq.read_table(path, filters=wanted, partitioning=None)
     except (OSError, pa.ArrowException):
         raise InputError(f"{path} is missing or is not the simulator's table. {mend}") from None
     rows: pd.DataFrame = stored.to_pandas()

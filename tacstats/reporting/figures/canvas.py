@@ -30,6 +30,7 @@ COLOURS = (BLUE, VERMILION, GREEN, INK, "#cc79a7", "#e69f00", "#56b4e9", "#88225
 
 Style = dict[str, Any]
 
+_MULTIPLES = [(1e9, "G"), (1e6, "M"), (1e3, "k")]
 _FAMILIES = ["DejaVu Sans", "sans-serif"]
 _PLAIN: Style = {"parse_math": False, "usetex": False, "family": _FAMILIES}
 
@@ -172,8 +173,9 @@ def save(figure: Figure, path: Path) -> None:
 
 
 def _tick(position: float, _: int) -> str:
-    plain = f"{position + 0.0:,.10g}"
-    return (plain if len(plain) <= 9 else f"{position:.6g}").replace("-", "\N{MINUS SIGN}")
+    """Write a tick briefly: long ones would run into each other."""
+    size, suffix = next(((s, x) for s, x in _MULTIPLES if abs(position) >= s), (1, ""))
+    return f"{position / size + 0.0:.10g}{suffix}".replace("-", "\N{MINUS SIGN}")
 
 
 @cache

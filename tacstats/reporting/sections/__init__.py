@@ -12,7 +12,7 @@ from tacstats.reporting.sections import behaviour, contrasts, decisions, provena
 def sections_of(study: Study, results: Results) -> list[Section]:
     """Every section in reading order. One that cannot be shown has a reason and no blocks."""
     plan: list[tuple[str, str, Callable[[Results], Iterable[Block]]]] = [
-        ("standing", "Standing", provenance.standing),
+        ("standing", "Standing", partial(provenance.standing, study)),
         ("verdicts", "Verdicts", decisions.verdicts),
         ("gates", "Gates", decisions.gates),
         ("fragility", "Fragility", decisions.fragility),

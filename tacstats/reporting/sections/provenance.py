@@ -1,6 +1,7 @@
 """The sections on how far results can be relied on: labels, methods and provenance."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import metadata
 
 from tacstats.analysis.results import Results
@@ -22,8 +23,12 @@ _METHODS = {
 }
 
 
-def standing(results: Results) -> Iterator[Block]:
+def standing(study: Study, results: Results) -> Iterator[Block]:
     """What a reader must know before any result."""
+    with suppress(InputError):  # A record that cannot be read is reported under provenance.
+        record = read_verification(study)
+        if record and record.current and (record.mismatches or not record.passed):
+            yield Notice("This study failed verification.", "Do not rely on it; see Provenance.")
     for mark in results.about.labels:
         yield Notice(f"This study is {mark}.", LABEL_MEANINGS[mark])
     for warning in results.warnings[:MOST_REMARKS]:
