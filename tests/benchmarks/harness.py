@@ -73,7 +73,7 @@ def faster(what, ours, name, baseline, least=None):
         what,
         ours,
         f"{name}: {baseline}",
-        f"{ratio:.3g} times as fast",
+        f"{float(f'{ratio:.3g}'):,g} times as fast",
         target,
         ratio >= (least or 0),
     )

@@ -5,13 +5,17 @@ call has no cached resamples or FFT plans; later calls are on new data. Times ar
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
 import time
 from itertools import product
+from pathlib import Path
 
 import numpy as np
+
+LAUNCHER = Path(__file__).with_name("launch.py")
 
 RESAMPLES = 24_000
 TARGETS = {
@@ -63,7 +67,8 @@ def run_here(contender, data, seeds):
 
 
 def run_fresh(contender, data, seeds):
-    command = [sys.executable, __file__, contender, data, str(seeds)]
+    command = [sys.executable, "-S", LAUNCHER, os.devnull, sys.executable, __file__]
+    command += [contender, data, str(seeds)]
     runs = [json.loads(subprocess.check_output(command)) for _ in range(EFFORT[seeds][0])]
     return {key: float(np.median([run[key] for run in runs])) for key in runs[0]}
 

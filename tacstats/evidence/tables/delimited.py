@@ -67,18 +67,21 @@ class DelimitedSource:
 
         header = self._layout.header
         cells = [f"c{position}" for position in range(len(self.columns))]
-        last = self._landmarks[-1][0]
+        first, last = next(p for p, name in enumerate(self.columns) if name), self._landmarks[-1][0]
+        # Each CASE starts with a cheap test that settles almost every row.
         sql = f"""
             SELECT {", ".join(cells[position] for position in positions)},
-                lower(trim(c{last})) = getvariable('last')
-                AND lower(trim(c{self._landmarks[0][0]})) = getvariable('other')
+                CASE WHEN c{last} IS NULL THEN false
+                    WHEN c{last} BETWEEN '0' AND ':' AND getvariable('last') >= 'a' THEN false
+                    ELSE lower(trim(c{last})) = getvariable('last')
+                        AND lower(trim(c{self._landmarks[0][0]})) = getvariable('other') END
             FROM read_csv(
                 {text.THE_FILE}, auto_detect = false, header = false, strict_mode = true,
                 skip = {header.index}, delim = getvariable('separator'), quote = '"', escape = '"',
                 columns = {{{", ".join(f"{cell}: 'VARCHAR'" for cell in cells)}}},
                 buffer_size = 8000000
             )
-            WHERE CASE WHEN c{last} >= '!' THEN true
+            WHERE CASE WHEN c{first} >= '!' THEN true
                 ELSE trim(concat({", ".join(cells)}), '{_BLANKS}') <> '' END
         """
         done, headers = 0, 1  # The header is read as a row, to prove that no more was skipped.
