@@ -30,8 +30,7 @@ def bayes_records(
             above, rule = record.pop("p_above_threshold"), gates.get(summary.group)
             beyond = above if rule is None or above is None or rule.wants_more else 1 - above
             side = rule and ("above" if rule.wants_more else "below")
-            cause = pairs[summary.group].cause
-            reason = f"No contrast: {cause}." if cause else record["reason"]
+            reason = pairs[summary.group].reason or record["reason"]
             yield record | {"threshold_side": side, "p_beyond_threshold": beyond, "reason": reason}
 
 
@@ -43,7 +42,7 @@ def _hardest_gates(protocol: Protocol, contrast: str, default_groups: list[str])
     hardest: dict[str, Rule] = {}
     for decision in protocol.decisions.values():
         for rule in decision.rules.values():
-            if rule.quantity == contrast and rule.statistic not in ("n", "value"):
+            if rule.quantity == contrast and not rule.reads_count:
                 for group in decision.groups or default_groups:
                     hardest[group] = max(hardest.get(group, rule), rule, key=demand)
     return hardest

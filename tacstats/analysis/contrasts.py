@@ -108,7 +108,7 @@ def contrast_records(
 def _record(protocol: Protocol, keys: Keys, place: Place, comparison: Comparison) -> ContrastRecord:
     contrast, pairs = protocol.contrasts[place[0]], comparison.pairs
     interval, by_t = comparison.interval(), comparison.interval("t")
-    reason = f"No contrast: {pairs.cause}." if pairs.cause else interval.reason
+    reason = pairs.reason or interval.reason
     if not reason and math.isinf(interval.lower_error + interval.upper_error):
         reason = "Other resamples could leave a side unbounded, so its Monte Carlo error is too."
     available = len(pairs.differences) > 0

@@ -33,9 +33,7 @@ def decision_record(
 def direction_warnings(protocol: Protocol) -> Iterator[str]:
     """Name each gate that is easier to pass the worse the treatment does."""
     for name, decision in protocol.decisions.items():
-        rules = {
-            label: r for label, r in decision.rules.items() if r.statistic not in ("n", "value")
-        }
+        rules = {label: r for label, r in decision.rules.items() if not r.reads_count}
         for label, rule in rules.items():
             contrast = protocol.contrasts[rule.quantity]
             more_is_better = protocol.better_sign(contrast) > 0
@@ -64,9 +62,8 @@ def _gate(protocol: Protocol, label: str, text: str, rule: Rule, quantity: Quant
     )
     if not isinstance(quantity, Comparison):
         return replace(record, reason=quantity.record.reason)
-    interval, cause = quantity.interval(), quantity.pairs.cause
-    reason = f"No contrast: {cause}." if cause else interval.reason
-    is_bound = rule.statistic in ("lower", "upper")
+    interval, is_bound = quantity.interval(), rule.reads_bound
+    reason = quantity.pairs.reason or interval.reason
     return replace(
         record,
         family=protocol.contrasts[rule.quantity].family,

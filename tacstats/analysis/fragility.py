@@ -28,7 +28,7 @@ def fragility_record(
     bounds = {
         rule: quantity
         for rule, quantity in quantities.items()
-        if isinstance(quantity, Comparison) and rule.statistic in ("lower", "upper")
+        if isinstance(quantity, Comparison) and rule.reads_bound
     }
     verdict, by_method = verdict_of(locked), dict[Method, Verdict]()
     for method in METHODS:

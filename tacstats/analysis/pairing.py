@@ -32,6 +32,11 @@ class Pairs:
     cause: str | None = None
 
     @property
+    def reason(self) -> str | None:
+        """The cause, as results give it."""
+        return self.cause and f"No contrast: {self.cause}."
+
+    @property
     def differences(self) -> Floats:
         """Treatment less control, by seed; none when they are unavailable."""
         return np.zeros(0) if self.cause else self.treatment - self.control

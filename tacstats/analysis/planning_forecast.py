@@ -33,7 +33,7 @@ def lead_rule(rules: Sequence[Rule]) -> Rule | None:
     That is the first contrast that must differ from zero, or else the first whose size is gated.
     """
     sized = [rule for rule in rules if rule.statistic == "mean" or makes_claim(rule)]
-    sized = sized or [rule for rule in rules if rule.statistic in ("lower", "upper")]
+    sized = sized or [rule for rule in rules if rule.reads_bound]
     if not sized:
         return None
     first = next((r for r in sized if not judge(r, _NO_EFFECT).holds), sized[0])

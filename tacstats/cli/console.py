@@ -21,6 +21,11 @@ def plain(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def safe(text: object) -> str:
+    """Users' text on one line, with nothing in it that a terminal would obey."""
+    return plain(str(text)).replace("\n", "\\n")
+
+
 def say(text: str) -> None:
     """Tell the user about progress, apart from the results."""
     print(plain(text), file=sys.stderr)

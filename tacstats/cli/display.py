@@ -9,7 +9,7 @@ import typer
 from tacstats.analysis.results import Results
 from tacstats.analysis.runs import Runs
 from tacstats.analysis.wording import LABEL_MEANINGS, bounds, gate_outcome, gate_value, number
-from tacstats.cli.console import plain
+from tacstats.cli.console import safe as safe
 from tacstats.errors import listing
 from tacstats.evidence.keyed import KeyedTable
 from tacstats.evidence.vocabulary import ONLY_LABEL
@@ -18,11 +18,6 @@ from tacstats.inference.methods import percent
 Record = Mapping[str, Any]
 
 _COLOURS = {"pass": "green", "inconclusive": "yellow", "fail": "red"}
-
-
-def safe(text: object) -> str:
-    """Users' text on one line, with nothing in it that a terminal would obey."""
-    return plain(str(text)).replace("\n", "\\n")
 
 
 def show(lines: Iterable[str]) -> None:

@@ -37,6 +37,16 @@ class Rule:
         """Whether larger values help the gate to hold."""
         return self.operator.startswith(">")
 
+    @property
+    def reads_bound(self) -> bool:
+        """Whether it reads one end of an interval."""
+        return self.statistic in ("lower", "upper")
+
+    @property
+    def reads_count(self) -> bool:
+        """Whether it reads a number of seeds or a rate, and not the size of an effect."""
+        return self.statistic in ("n", "value")
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -184,7 +194,7 @@ def verdicts_of(gates: Mapping[Rule, Estimate]) -> NDArray[np.str_]:
 
 def _assess(rule: Rule, estimate: Estimate) -> Sequence[NDArray[Any]]:
     value = np.asarray(getattr(estimate, rule.statistic), dtype=float)
-    tolerance = 0.0 if rule.statistic in ("n", "value") else RELATIVE_TOLERANCE * estimate.scale
+    tolerance = 0.0 if rule.reads_count else RELATIVE_TOLERANCE * estimate.scale
     margin = value - rule.threshold if rule.wants_more else rule.threshold - value
     if rule.statistic == ("upper" if rule.wants_more else "lower"):
         # A bound rounded outward helps such a gate, and grid error must never pass one.
@@ -194,5 +204,4 @@ def _assess(rule: Rule, estimate: Estimate) -> Sequence[NDArray[Any]]:
     straddled = (estimate.lower - tolerance <= rule.threshold) & (
         rule.threshold <= estimate.upper + tolerance
     )
-    is_bound = rule.statistic in ("lower", "upper")
-    return margin, holds, ~holds & (np.isnan(value) | (is_bound & straddled))
+    return margin, holds, ~holds & (np.isnan(value) | (rule.reads_bound & straddled))

@@ -88,6 +88,14 @@ class Plan:
         """The most actions that any group has."""
         return max(len(action_names(group)) for group in self.groups.values())
 
+    @property
+    def table_rows(self) -> int:
+        """How many rows one seed has in the action tables."""
+        return sum(
+            group.candidates * len(group.situations) * len(action_names(group))
+            for group in self.groups.values()
+        )
+
     @cached_property
     def most_situations(self) -> int:
         """The most situations that any group has."""

@@ -15,7 +15,6 @@ from tacstats.evidence.manifest import PROTOCOL, Counts, Manifest, Simulator, fi
 from tacstats.evidence.staging import new_folder
 from tacstats.protocol.parse import ProtocolFile, read_protocol
 from tacstats.simulation import arena
-from tacstats.simulation.candidates import action_names
 from tacstats.simulation.checkpoints import Checkpoints
 from tacstats.simulation.columns import Tables
 from tacstats.simulation.plan import Plan, located, make_plan
@@ -33,7 +32,8 @@ PLAYED_BATCH, CACHED_BATCH = 50_000, 1_000_000
 Meter = Callable[[str], AbstractContextManager[Callable[[int, int], None]]]
 
 
-def _no_meter(label: str) -> AbstractContextManager[Callable[[int, int], None]]:
+def no_meter(label: str) -> AbstractContextManager[Callable[[int, int], None]]:
+    """Show no progress."""
     return nullcontext(lambda done, total: None)
 
 
@@ -47,7 +47,7 @@ def simulate(
     jobs: int | None = None,
     scheduler: str | None = None,
     batch_seeds: int | None = None,
-    progress: Meter = _no_meter,
+    progress: Meter = no_meter,
 ) -> Manifest:
     """Play a protocol and write its locked study folder. The same call resumes an unfinished one.
 
@@ -117,10 +117,7 @@ def _batches(
                 "`development_seeds`. Reserve seeds that development never plays."
             )
         seeds = np.sort(declared)
-        table_rows = sum(
-            group.candidates * len(group.situations) * len(action_names(group))
-            for group in plan.groups.values()
-        )
+        table_rows = plan.table_rows
     else:
         seeds = np.unique(np.concatenate([table.seed for table in known.values()]))
         table_rows = sum(table.damage.size for table in known.values()) // len(seeds)

@@ -30,7 +30,7 @@ def verify(
     from json import dumps
 
     from tacstats.cli import BAD_INPUT
-    from tacstats.cli.console import plain, progress, say
+    from tacstats.cli.console import progress, safe, say
     from tacstats.errors import InputError
     from tacstats.evidence.study import find_studies
     from tacstats.simulation.kinds import parse_supplied
@@ -56,9 +56,7 @@ def verify(
             continue
         results.append(result)
         if not json:
-            print(
-                "\n".join(plain(line).replace("\n", "\\n") for line in _lines(result)), flush=True
-            )
+            print("\n".join(map(safe, _lines(result))), flush=True)
     if json and results:
         records = {r.name: {"development": r.development, **r.record.model_dump()} for r in results}
         print(dumps(records, indent=2))

@@ -12,7 +12,6 @@ import numpy as np
 from tacstats.errors import InputError
 from tacstats.evidence.manifest import MANIFEST, Counts, Manifest
 from tacstats.protocol.simulation import SEED_LIMIT
-from tacstats.simulation.candidates import action_names
 from tacstats.simulation.plan import Plan
 from tacstats.simulation.policy import Integers
 from tacstats.simulation.study import MOST_FIGHTS_PER_SEED, Meter
@@ -115,10 +114,7 @@ class Scan:
                 raise MalformedError(
                     f"{MANIFEST}, development: stored true, but no development seeds are declared"
                 )
-            table_rows = sum(
-                group.candidates * len(group.situations) * len(action_names(group))
-                for group in plan.groups.values()
-            )
+            table_rows = plan.table_rows
         rows_per_seed = table_rows + sum(run.phase.rounds for run in plan.runs)
         if rows_per_seed > MOST_FIGHTS_PER_SEED:
             raise InputError(

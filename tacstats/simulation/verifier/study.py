@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from tacstats.evidence.verification import VERIFICATION, Check, Verification
 from tacstats.simulation import arena
 from tacstats.simulation.kinds import built_in_kinds
 from tacstats.simulation.plan import Plan, located, make_plan
-from tacstats.simulation.study import Meter
+from tacstats.simulation.study import Meter, no_meter
 from tacstats.simulation.verifier.findings import Checked, Findings
 from tacstats.simulation.verifier.plain import PLAIN_KINDS
 from tacstats.simulation.verifier.scanning import Resources, Scan, is_cached
@@ -38,7 +37,7 @@ def verify(
     jobs: int | None = None,
     scheduler: str | None = None,
     processes: bool = False,
-    progress: Meter = lambda label: nullcontext(lambda done, total: None),
+    progress: Meter = no_meter,
 ) -> Verified:
     """Replay a simulated study and reconstruct its choices. The same call resumes a broken one.
 
